@@ -25,6 +25,12 @@ pub(crate) fn copy_access(old: &File, metadata: &Metadata, new: &File) -> io::Re
     new.set_permissions(metadata.permissions())
 }
 
+/// There is no separate lock file: the document itself is locked, and can be replaced while open.
+#[allow(dead_code)]
+pub(crate) fn lock_file_of(_document: &Path) -> io::Result<Option<PathBuf>> {
+    Ok(None)
+}
+
 /// What a brand-new document is created with, before the umask.
 pub(crate) fn new_file_permissions() -> Option<Permissions> {
     Some(Permissions::from_mode(0o666))

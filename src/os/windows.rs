@@ -10,6 +10,19 @@ pub(crate) fn copy_access(_old: &File, metadata: &Metadata, new: &File) -> io::R
     new.set_permissions(metadata.permissions())
 }
 
+/// The file to lock in a document's stead, since Windows cannot replace a file that is open. Every
+/// spelling of the document's path gives the same one, and its folder exists.
+pub(crate) fn lock_file_of(document: &Path) -> io::Result<Option<PathBuf>> {
+    // Only the folder is resolved by opening it: an open document would fail another's save.
+    let folder = std::fs::canonicalize(document.parent().unwrap_or(document))?;
+    let path = folder.join(document.file_name().unwrap_or_default());
+    let hash = xxhash_rust::xxh3::xxh3_128(path.to_string_lossy().to_uppercase().as_bytes());
+    // AppData will not do, since a client from the Microsoft Store gets a private copy of it.
+    let locks = env::home_dir().ok_or(io::ErrorKind::NotFound)?.join(r".rmd-editor\locks");
+    std::fs::create_dir_all(&locks)?;
+    Ok(Some(locks.join(format!("{hash:032x}"))))
+}
+
 pub(crate) fn new_file_permissions() -> Option<Permissions> {
     None
 }
