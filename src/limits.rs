@@ -3,6 +3,16 @@
 /// The largest document, in bytes.
 pub const DOCUMENT_BYTES: usize = 64 << 20;
 
+/// How many chunks, pieces of inline code and option lines a document may hold together. Each takes
+/// far more memory than its text.
+pub const DOCUMENT_PIECES: usize = 500_000;
+
+/// How many of its edits of a document a client can undo.
+pub const UNDO_DEPTH: usize = 20;
+
+/// How much replaced text a server keeps for undoing. Past it the oldest edits go, never the last.
+pub const UNDO_BYTES: usize = 24 << 20;
+
 /// How deep YAML values and R expressions may nest.
 pub const NESTING: usize = 100;
 

@@ -20,7 +20,7 @@ impl Inputs {
     pub fn read(folder: &Path) -> Self {
         let read = |path: PathBuf| Some((std::fs::read_to_string(&path).ok()?, path));
         let (texts, paths): (Vec<_>, Vec<_>) =
-            documents_under(folder).flatten().filter_map(read).unzip();
+            documents_under(folder).unwrap().into_iter().filter_map(read).unzip();
         let documents = texts.iter().map(|text| Document::parse(text, Dialect::RMarkdown).unwrap());
         let stands_alone = |cell: &Cell| match cell.as_chunk() {
             Some(chunk) => {

@@ -60,6 +60,8 @@ codes! {
     IgnoredOptionLine "ignored-option-line" Warning,
     OverriddenOption "overridden-option" Warning,
     UnclosedChunk "unclosed-chunk" Warning,
+    UnclosedDiv "unclosed-div" Warning,
+    StrayDivFence "stray-div-fence" Warning,
     GluedHeading "glued-heading" Warning,
     UndeclaredParam "undeclared-param" Warning,
     ChunkInHeader "chunk-in-yaml-header" Warning,

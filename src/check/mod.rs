@@ -6,6 +6,7 @@
 
 mod children;
 mod chunks;
+mod divs;
 mod facts;
 mod finding;
 mod links;
@@ -26,7 +27,12 @@ use crate::syntax::excerpt;
 
 /// The findings that the document's own text settles, in order.
 pub fn document(document: &Document) -> Vec<Finding> {
-    sorted(local(document, std::slice::from_ref(&(0..document.cells().len()))))
+    let whole = 0..document.cells().len();
+    let mut findings = local(document, std::slice::from_ref(&whole));
+    if has_div_fence(document, &[whole]) {
+        findings.extend(divs::check(document));
+    }
+    sorted(findings)
 }
 
 /// All findings in the family's own document, in order: also its references, its parameters, the
@@ -48,6 +54,10 @@ pub fn introduced(
 ) -> Vec<Finding> {
     let delta = Delta::between(old, new, origins);
     let (mut before, mut after) = (local(old, &delta.old), local(new, &delta.new));
+    if has_div_fence(old, &delta.old) || has_div_fence(new, &delta.new) {
+        before.extend(divs::check(old));
+        after.extend(divs::check(new));
+    }
     let [old_family, new_family] = [old, new].map(|it| LazyCell::new(|| family_of(it)));
     let mut compare = |check: &dyn Fn(&Family) -> Vec<Finding>| {
         let found = check(&new_family);
@@ -77,6 +87,10 @@ pub fn introduced(
             .is_none()
     });
     sorted(after)
+}
+
+fn has_div_fence(document: &Document, runs: &[Range<usize>]) -> bool {
+    runs.iter().cloned().flatten().any(|index| document.may_hold_div_fence(index))
 }
 
 fn sorted(mut findings: Vec<Finding>) -> Vec<Finding> {

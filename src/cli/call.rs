@@ -50,9 +50,9 @@ pub(super) fn call_tool(name: &str, mut arguments: Value, json: bool) -> Result<
     }
     let arguments = serde_json::from_value(arguments)?;
     kernel::keep_output_files();
-    in_workspace(Store::default(), async |workspace| {
+    in_workspace(Store::default(), |workspace| async move {
         let (sender, mut reports) = tokio::sync::mpsc::unbounded_channel();
-        let mut call = Call::new(&Session::new(workspace));
+        let mut call = Call::new(&Session::new(&workspace));
         call.progress = Some(sender);
         let running = async move { tool.call(arguments, &call, json).await };
         let showing = async {

@@ -20,7 +20,7 @@ use crate::tools::{Failure, FindingRow};
 
 #[derive(Args)]
 pub(super) struct Check {
-    /// Files, and folders to search; hidden files and those in .gitignore or .ignore are skipped
+    /// Files, and folders to search; hidden files and ignored, untracked ones are skipped
     #[arg(default_value = ".")]
     paths: Vec<PathBuf>,
 }

@@ -41,7 +41,7 @@ impl Compare {
                 Err(error) => skipped.push(error.to_string()),
             }
         }
-        in_workspace(store, async |_| {
+        in_workspace(store, |_| async move {
             let mut found = Vec::new();
             for ((path, ours), knitr) in
                 paths.iter().zip(&ours).zip(ask_knitr(&rscript, &paths).await?)

@@ -18,7 +18,7 @@ use tracing::level_filters::LevelFilter;
 
 use crate::os;
 use crate::store::{Store, documents_under};
-use crate::tools::{Failure, Workspace};
+use crate::tools::{Failure, Scheduler, Workspace};
 
 const EXAMPLES: &str = r#"Examples:
   rmd-editor config claude-code    Show how to connect an agent
@@ -114,28 +114,28 @@ fn start_logging() {
 }
 
 /// Runs a task until it ends or the process is told to, and then closes the workspace.
-///
-/// One thread is what keeps calls in the order of their arrival.
-fn in_workspace(
+fn in_workspace<F>(
     store: Store,
-    task: impl AsyncFnOnce(&Arc<Workspace>) -> Result<ExitCode, Failure>,
-) -> Result<ExitCode, Failure> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let workspace = Workspace::new(store);
-    let result = runtime.block_on(async {
-        let result = tokio::select! {
-            biased;
-            () = os::termination() => Ok(ExitCode::from(130)),
-            result = task(&workspace) => result,
-        };
-        workspace.close().await;
-        result
-    });
-    // A blocked read of standard input must not keep the process alive.
-    runtime.shutdown_background();
-    // All that is left in it is memory, and freeing a large tree takes as long as building it.
-    std::mem::forget(workspace);
-    result
+    task: impl FnOnce(Arc<Workspace>) -> F,
+) -> Result<ExitCode, Failure>
+where
+    F: Future<Output = Result<ExitCode, Failure>> + Send + 'static,
+{
+    Scheduler::block_on(|scheduler| {
+        let workspace = Workspace::with_scheduler(store, scheduler);
+        let task = task(Arc::clone(&workspace));
+        async move {
+            let result = tokio::select! {
+                biased;
+                () = os::termination() => Ok(ExitCode::from(130)),
+                result = task => result,
+            };
+            workspace.close().await;
+            // All that is left in it is memory, and freeing a large tree takes as long as building it.
+            std::mem::forget(workspace);
+            result
+        }
+    })?
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<ExitCode, Failure> {
@@ -146,10 +146,19 @@ fn completions(shell: clap_complete::Shell) -> Result<ExitCode, Failure> {
 
 /// The files named, and the documents under the folders named.
 fn documents(paths: Vec<PathBuf>) -> Result<Vec<PathBuf>, Failure> {
-    let expand = |path: PathBuf| {
-        if path.is_dir() { documents_under(&path).collect() } else { vec![Ok(path)] }
-    };
-    Ok(paths.into_iter().flat_map(expand).collect::<Result<_, _>>()?)
+    let mut documents = Vec::new();
+    for path in &paths {
+        documents.extend(if path.is_dir() { documents_under(path)? } else { vec![path.clone()] });
+    }
+    if documents.is_empty() {
+        let folders: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+        return Err(Failure::new(format!(
+            "There is no .Rmd or .qmd file under {}. Hidden files are skipped, and so are untracked \
+             ones that a .gitignore names and all that an .ignore names; name those to include them.",
+            folders.join(", ")
+        )));
+    }
+    Ok(documents)
 }
 
 /// Prints a text and ends its line. A reader that has gone, as `head` does, is no failure.

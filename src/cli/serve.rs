@@ -33,10 +33,10 @@ impl Serve {
         let groups =
             if self.tools.is_empty() { Group::value_variants().to_vec() } else { self.tools };
         let offer = Offer { groups, is_structured: self.structured };
-        in_workspace(store, async |workspace| {
+        in_workspace(store, |workspace| async move {
             match self.http {
-                Some(port) => mcp::serve_http(workspace, offer, port).await?,
-                None => mcp::serve_stdio(Handler::new(workspace, offer)).await?,
+                Some(port) => mcp::serve_http(&workspace, offer, port).await?,
+                None => mcp::serve_stdio(Handler::new(&workspace, offer)).await?,
             }
             Ok(ExitCode::SUCCESS)
         })

@@ -1,9 +1,10 @@
 //! Adding, deleting and moving cells, and changing their text.
 
-use super::draft::{Draft, Piece};
+use super::draft::Draft;
 use super::new_text::{NewText, prose_cell};
 use super::options::OptionEditor;
-use super::{Edited, Refusal, cell, chunk_text};
+use super::piece::Piece;
+use super::{Edited, Refusal, cell, chunk_text, divs};
 use crate::knitr::{Cell, Document};
 use crate::syntax::lines::normalised;
 
@@ -61,6 +62,7 @@ fn draft_for_insertion(document: &Document, index: usize) -> Result<Draft<'_>, R
 /// Deletes a cell.
 pub fn delete_cell(document: &Document, index: usize) -> Result<Edited, Refusal> {
     cell(document, index)?;
+    divs::require_whole_divs(document, index)?;
     let mut draft = Draft::of(document);
     draft.pieces.remove(index);
     draft.commit()
@@ -69,6 +71,9 @@ pub fn delete_cell(document: &Document, index: usize) -> Result<Edited, Refusal>
 /// Moves a cell so that it has the index `to`, before any prose that now touches joins up.
 pub fn move_cell(document: &Document, from: usize, to: usize) -> Result<Edited, Refusal> {
     cell(document, from).and(cell(document, to))?;
+    if from != to {
+        divs::require_whole_divs(document, from)?;
+    }
     let mut draft = Draft::of(document);
     let piece = draft.pieces.remove(from);
     draft.pieces.insert(to, Piece { is_focus: true, ..piece });
@@ -99,7 +104,9 @@ pub fn replace_source(
             (if is_same { old.clone() } else { Cell::Chunk(new) }, kept)
         }
     };
-    Ok(Edited { kept_option_lines, ..draft.with(index, new)? })
+    let edited = draft.with(index, new)?;
+    divs::require_kept_fences(document, &edited.document, index)?;
+    Ok(Edited { kept_option_lines, ..edited })
 }
 
 /// Adds lines at the top of a cell, below any option lines.

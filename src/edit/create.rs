@@ -1,8 +1,10 @@
 //! A new document.
 
-use super::draft::{Draft, Piece};
+use super::draft::Draft;
 use super::front_matter::{NewValue, change};
+use super::joins::Spacing;
 use super::new_text::NewText;
+use super::piece::Piece;
 use super::{Edited, Refusal};
 use crate::knitr::{Dialect, Document, FrontMatter};
 
@@ -59,5 +61,6 @@ pub fn create(new: &NewDocument, dialect: Dialect) -> Result<Edited, Refusal> {
     let mut draft = Draft::of(&empty);
     draft.front_matter = header.front_matter().cloned();
     draft.pieces = body.cells().iter().cloned().map(Piece::new).collect();
+    draft.spacing = Spacing::CaptionedChunks;
     draft.commit()
 }

@@ -7,6 +7,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::joins::{self, Spacing};
+use super::piece::Piece;
 use super::rewrite::assemble;
 use super::{Delta, Edited, Refusal};
 use crate::knitr::{Above, Cell, Chunk, Document, FrontMatter, Heading, Parts, Prose, TooLarge};
@@ -14,48 +16,30 @@ use crate::syntax::fence::{Role, classify};
 use crate::syntax::lines::{ends_line, is_blank, lines};
 use crate::syntax::{self, AstNode, BOM, LineEnding, LineIndex, Node, excerpt};
 
-/// One cell of a draft. Unlike a document's cells, two of prose may be neighbours.
-#[derive(Clone)]
-pub(super) struct Piece {
-    pub cell: Cell,
-    /// The index of the cell that this is, or is a new version of.
-    pub origin: Option<usize>,
-    /// The caller is told where this piece ends up.
-    pub is_focus: bool,
-}
-
-impl Piece {
-    pub fn new(cell: Cell) -> Self {
-        Self { cell, origin: None, is_focus: true }
-    }
-}
-
 pub(super) struct Draft<'a> {
     base: &'a Document,
     pub ending: LineEnding,
     pub front_matter: Option<FrontMatter>,
     pub pieces: Vec<Piece>,
+    pub spacing: Spacing,
 }
 
 impl<'a> Draft<'a> {
     pub fn of(base: &'a Document) -> Self {
-        let piece = |(index, cell): (usize, &Cell)| Piece {
-            cell: cell.clone(),
-            origin: Some(index),
-            is_focus: false,
-        };
+        let piece = |(index, cell): (usize, &Cell)| Piece::from_cell(index, cell.clone());
         let pieces = base.cells().iter().enumerate().map(piece).collect();
         Self {
             base,
             ending: base.line_ending(),
             front_matter: base.front_matter().cloned(),
             pieces,
+            spacing: Spacing::EveryChunk,
         }
     }
 
     /// Puts a new version of a cell in its place.
     pub fn replace(&mut self, index: usize, cell: Cell) {
-        self.pieces[index] = Piece { cell, origin: Some(index), is_focus: true };
+        self.pieces[index] = Piece { is_focus: true, ..Piece::from_cell(index, cell) };
     }
 
     /// Commits a new version of one cell.
@@ -81,6 +65,9 @@ impl<'a> Draft<'a> {
 
     pub fn commit(mut self) -> Result<Edited, Refusal> {
         self.mend_joins();
+        if joins::space_out(&mut self.pieces, self.base, self.ending, self.spacing) {
+            self.mend_joins();
+        }
         let mut document = self.read_back()?;
         if self.free_headings(&document) {
             self.mend_joins();
@@ -123,7 +110,7 @@ impl<'a> Draft<'a> {
                 piece.cell = Cell::Prose(Prose::new(
                     &ending.join_lines([&*piece.cell.source(), &next.cell.source()]),
                 ));
-                piece.is_focus = true;
+                (piece.bottom_origin, piece.is_focus) = (next.bottom_origin, true);
             }
             are_prose
         });

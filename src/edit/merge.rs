@@ -86,7 +86,9 @@ pub fn merge_chunks(document: &Document, start: usize, end: usize) -> Result<Edi
         )
     })?;
     draft.pieces.drain(start + 1..=end);
-    draft.with(start, Cell::Chunk(merged))
+    draft.replace(start, Cell::Chunk(merged));
+    draft.pieces[start].bottom_origin = Some(end);
+    draft.commit()
 }
 
 /// The chunks of the range, if nothing about any one of them stands in the way.

@@ -4,25 +4,31 @@
 //! one pipeline (`draft`), which gives back each byte that the edit did not mean to change and
 //! proves that the result reads back as planned.
 
+mod alignment;
 mod cells;
 mod chunk_text;
 mod create;
 mod delta;
+mod divs;
 mod draft;
 mod front_matter;
+mod joins;
 mod merge;
 mod new_text;
 mod option_value;
 mod options;
+mod piece;
 mod refusal;
 mod rename;
 mod replace;
+mod reversal;
 mod rewrite;
 mod sections;
 mod split;
 mod text_edit;
 mod yaml_entries;
 
+pub use alignment::{Alignment, Difference};
 pub use cells::{
     NewChunk, add_chunk, add_prose, append, delete_cell, move_cell, prepend, replace_source,
 };
@@ -34,6 +40,7 @@ pub use options::{remove_option, set_option};
 pub use refusal::Refusal;
 pub use rename::{Renamed, rename_chunk};
 pub use replace::replace_text;
+pub use reversal::Reversal;
 pub use sections::move_section;
 pub use split::split_chunk;
 pub use text_edit::TextEdit;

@@ -67,6 +67,12 @@ pub enum Refusal {
     #[error("knitr would refuse the result at line {line}: {reason}. {}", reason.fix())]
     WouldStopKnitr { line: usize, reason: StopReason },
 
+    #[error(
+        "Cell {index} holds one fence of the div `{opening}`, which opens in cell {} (line {}) and closes in cell {} (line {}). Without that fence in its place, other text would fall into or out of the div. Keep the fence, or change the text and each fence with edit_text.",
+        cells[0], lines[0], cells[1], lines[1]
+    )]
+    SplitsDiv { index: usize, opening: String, cells: [usize; 2], lines: [usize; 2] },
+
     // Options and labels.
     #[error("{0:?} cannot be an option's name: it must be one line of text without `=`.")]
     BadKey(String),

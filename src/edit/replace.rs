@@ -45,7 +45,7 @@ pub fn replace_text(
         return Err(Refusal::TextAmbiguous { count, shown: matches.take(LISTED).collect() });
     }
     if count.saturating_mul(new.len()) > crate::limits::DOCUMENT_BYTES {
-        return Err(crate::knitr::TooLarge.into());
+        return Err(crate::knitr::TooLarge::Bytes.into());
     }
     let mut draft = Draft::of(document);
     for (index, text) in hits.into_iter().filter(|_| old != new) {

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::draft::{Draft, Piece};
+use super::draft::Draft;
+use super::piece::Piece;
 use super::refusal::LISTED;
 use super::{Edited, Refusal};
 use crate::knitr::{Cell, Document, Heading, Prose};
@@ -92,7 +93,7 @@ fn cut(draft: &mut Draft, document: &Document, offsets: [usize; 3]) -> [usize; 3
             let at = index + added;
             draft
                 .pieces
-                .splice(at..=at, halves.map(|cell| Piece { cell, origin: None, is_focus: false }));
+                .splice(at..=at, halves.map(|cell| Piece { is_focus: false, ..Piece::new(cell) }));
             added += 1;
         }
         index + added

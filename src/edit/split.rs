@@ -1,7 +1,8 @@
 //! Splitting a chunk in two.
 
-use super::draft::{Draft, Piece};
+use super::draft::Draft;
 use super::options::OptionEditor;
+use super::piece::Piece;
 use super::{Edited, Refusal, cell, chunk_text};
 use crate::knitr::{Cell, ChunkOption, Document};
 use crate::syntax::excerpt;
@@ -63,6 +64,7 @@ pub fn split_chunk(document: &Document, index: usize, offset: usize) -> Result<E
     let editor = OptionEditor::new(document, &second, draft.ending);
     let second = editor.remove(&staying.collect::<Vec<_>>())?;
     draft.replace(index, Cell::Chunk(first));
-    draft.pieces.insert(index + 1, Piece::new(Cell::Chunk(second)));
+    let bottom_origin = draft.pieces[index].bottom_origin.take();
+    draft.pieces.insert(index + 1, Piece { bottom_origin, ..Piece::new(Cell::Chunk(second)) });
     draft.commit()
 }

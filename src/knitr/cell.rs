@@ -1,25 +1,32 @@
 //! What a document is a row of: prose and chunks.
 
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use rowan::GreenNode;
 
-use super::Chunk;
+use super::{Chunk, Fingerprint};
 use crate::syntax::lines::normalised;
 use crate::syntax::{Node, ast, make};
 
 /// All the Markdown between two chunks. Cloning is cheap.
 #[derive(Clone, Debug)]
-pub struct Prose(GreenNode);
+pub struct Prose(Arc<ProseData>);
+
+#[derive(Debug)]
+struct ProseData {
+    green: GreenNode,
+    fingerprint: OnceLock<Fingerprint>,
+}
 
 impl Prose {
     pub(crate) fn new(text: &str) -> Self {
-        Self(make::prose(text))
+        Self(Arc::new(ProseData { green: make::prose(text), fingerprint: OnceLock::new() }))
     }
 
     /// The prose's tree, with offsets counted from its start.
     pub fn tree(&self) -> ast::Prose<'_> {
-        ast::Prose(Node::root(&self.0))
+        ast::Prose(Node::root(&self.0.green))
     }
 }
 
@@ -35,8 +42,16 @@ pub enum Cell {
 impl Cell {
     pub(crate) fn green(&self) -> &GreenNode {
         match self {
-            Self::Prose(prose) => &prose.0,
+            Self::Prose(prose) => &prose.0.green,
             Self::Chunk(chunk) => chunk.green(),
+        }
+    }
+
+    /// Where the cell keeps its fingerprint from one version of the document to the next.
+    pub(super) fn fingerprint(&self) -> &OnceLock<Fingerprint> {
+        match self {
+            Self::Prose(prose) => &prose.0.fingerprint,
+            Self::Chunk(chunk) => chunk.fingerprint(),
         }
     }
 
@@ -67,7 +82,7 @@ impl Cell {
 impl PartialEq for Cell {
     fn eq(&self, other: &Self) -> bool {
         let is_shared = match (self, other) {
-            (Self::Prose(a), Self::Prose(b)) => std::ptr::eq(&*a.0, &*b.0),
+            (Self::Prose(a), Self::Prose(b)) => Arc::ptr_eq(&a.0, &b.0),
             (Self::Chunk(a), Self::Chunk(b)) => a.is_shared_with(b),
             _ => return false,
         };

@@ -6,18 +6,30 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use rowan::GreenNode;
 
 use super::option_text::OptionText;
-use super::{Options, Place, Value};
+use super::{Fingerprint, Options, Place, Value};
 use crate::syntax::fence::{Header, unindented};
 use crate::syntax::lines::{is_blank, lines};
 use crate::syntax::{Node, Token, ast, make};
 
 /// A code chunk. Cloning is cheap.
 #[derive(Clone, Debug)]
-pub struct Chunk(Arc<(GreenNode, OnceLock<Option<Box<Options>>>)>);
+pub struct Chunk(Arc<ChunkData>);
+
+#[derive(Debug)]
+struct ChunkData {
+    green: GreenNode,
+    options: OnceLock<Option<Box<Options>>>,
+    fingerprint: OnceLock<Fingerprint>,
+}
 
 impl Chunk {
     pub(crate) fn new(header: Header, body: &str, closing: &str) -> Self {
-        Self(Arc::new((make::chunk(header, body, closing), OnceLock::new())))
+        let green = make::chunk(header, body, closing);
+        Self(Arc::new(ChunkData { green, options: OnceLock::new(), fingerprint: OnceLock::new() }))
+    }
+
+    pub(super) fn fingerprint(&self) -> &OnceLock<Fingerprint> {
+        &self.0.fingerprint
     }
 
     /// Whether the two are clones of one chunk, which is told without reading either.
@@ -26,7 +38,7 @@ impl Chunk {
     }
 
     pub(crate) fn green(&self) -> &GreenNode {
-        &self.0.0
+        &self.0.green
     }
 
     /// The chunk's tree, with offsets counted from its start.
@@ -87,7 +99,7 @@ impl Chunk {
             (arguments.is_some() || lines.is_some())
                 .then(|| Box::new(Options::read(arguments.unwrap_or_default(), lines)))
         };
-        self.0.1.get_or_init(read).as_deref().unwrap_or(&NONE)
+        self.0.options.get_or_init(read).as_deref().unwrap_or(&NONE)
     }
 
     /// The label that knitr uses, unless it makes one up.

@@ -3,13 +3,12 @@
 use std::cell::LazyCell;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
 use super::markdown::Markdown;
-use super::{Cell, Chunk, FrontMatter, PlacedChunk, Prose, Stop, Value};
-use crate::limits::DOCUMENT_BYTES;
+use super::{Cell, Chunk, Fingerprint, FrontMatter, PlacedChunk, Prose, Stop, TooLarge, Value};
 use crate::syntax::fence::{Role, fence_lines};
 use crate::syntax::{self, AstNode, BOM, Block, FenceError, LineEnding, Parse, make};
 
@@ -34,11 +33,6 @@ impl Dialect {
     }
 }
 
-/// A text past the stated limit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the document is larger than the limit of {} MiB; split it into child documents", DOCUMENT_BYTES >> 20)]
-pub struct TooLarge;
-
 /// An R Markdown or Quarto document.
 #[derive(Debug)]
 pub struct Document {
@@ -50,6 +44,7 @@ pub struct Document {
     parse: OnceLock<Parse>,
     uses_knitr: OnceLock<bool>,
     pub(super) markdown: OnceLock<Markdown>,
+    pub(super) fingerprints: OnceLock<Arc<[Fingerprint]>>,
     pub(super) stops: OnceLock<Vec<Stop>>,
     /// The document as knitr cuts it up, where a chunk in the YAML header makes that differ.
     knitted: OnceLock<Option<Box<Self>>>,
@@ -74,12 +69,6 @@ impl Parts {
                 self.cells.push(Cell::Chunk(Chunk::new(header, body, closing)));
             }
         }
-    }
-}
-
-impl TooLarge {
-    pub(crate) fn check(text: String) -> Result<String, Self> {
-        if text.len() > DOCUMENT_BYTES { Err(Self) } else { Ok(text) }
     }
 }
 
@@ -132,6 +121,7 @@ impl Document {
             parse: OnceLock::new(),
             uses_knitr: OnceLock::new(),
             markdown: OnceLock::new(),
+            fingerprints: OnceLock::new(),
             stops: OnceLock::new(),
             knitted: OnceLock::new(),
         }

@@ -35,9 +35,20 @@ pub struct Heading {
     pub section_end: usize,
 }
 
+/// A fenced div.
+#[derive(Clone, Debug)]
+pub struct Div {
+    /// The line that opens it.
+    pub open: Range<usize>,
+    /// The line that closes it, if any does.
+    pub close: Option<Range<usize>>,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Markdown {
     headings: Vec<Heading>,
+    divs: Vec<Div>,
+    stray_div_fences: Vec<Range<usize>>,
     /// Fenced code blocks and HTML comments, in order.
     verbatim: Vec<Range<usize>>,
 }
@@ -46,6 +57,21 @@ impl Document {
     /// The headings, in order. A `#` line in a code block or a comment is not one.
     pub fn headings(&self) -> &[Heading] {
         &self.markdown().headings
+    }
+
+    /// The fenced divs, in the order in which they open.
+    pub fn divs(&self) -> &[Div] {
+        &self.markdown().divs
+    }
+
+    /// The closing fences that have no div to close.
+    pub fn stray_div_fences(&self) -> &[Range<usize>] {
+        &self.markdown().stray_div_fences
+    }
+
+    /// False if the cell surely has no fence of a div, which is told without reading the others.
+    pub(crate) fn may_hold_div_fence(&self, index: usize) -> bool {
+        self.chunk_at(index).is_none() && self.text()[self.cell_range(index)].contains(":::")
     }
 
     /// The headings of one cell.
@@ -116,7 +142,7 @@ impl Markdown {
             found: Self::default(),
             text,
             open: Vec::new(),
-            divs: 0,
+            open_divs: Vec::new(),
             unclosed: [usize::MAX; 3 + RAW_BLOCKS.len()],
         };
         reader.read(items);
@@ -129,7 +155,8 @@ struct Reader<'a> {
     text: &'a str,
     /// The headings whose sections are still open, each with its depth in divs.
     open: Vec<(usize, usize)>,
-    divs: usize,
+    /// Indices of the divs that are not closed yet, the innermost last.
+    open_divs: Vec<usize>,
     /// For backticks, tildes, comments and each raw block: the shortest opener known to have no closer, which
     /// pandoc reads as text. Remembering it keeps the scan linear.
     unclosed: [usize; 3 + RAW_BLOCKS.len()],
@@ -153,7 +180,7 @@ impl<'a> Reader<'a> {
                     Above::Clear
                 }
                 Some(b'<' | b'\\') if self.raw_block(visible, &mut items) => Above::Markup,
-                Some(b':') if visible.starts_with(":::") => self.div_fence(start, visible),
+                Some(b':') if visible.starts_with(":::") => self.div_fence(range, visible),
                 Some(b'#') if self.atx_heading(range.clone(), above) => Above::Clear,
                 Some(mark @ (b'=' | b'-'))
                     if line.trim_ascii_end().bytes().all(|byte| byte == mark)
@@ -261,12 +288,16 @@ impl<'a> Reader<'a> {
         false
     }
 
-    fn div_fence(&mut self, start: usize, line: &str) -> Above {
+    fn div_fence(&mut self, range: Range<usize>, line: &str) -> Above {
         if line.bytes().any(|byte| byte != b':') {
-            self.divs += 1;
-        } else if self.divs > 0 {
-            self.end_sections(1, start);
-            self.divs -= 1;
+            self.open_divs.push(self.found.divs.len());
+            self.found.divs.push(Div { open: range, close: None });
+        } else if let Some(&innermost) = self.open_divs.last() {
+            self.end_sections(1, range.start);
+            self.open_divs.pop();
+            self.found.divs[innermost].close = Some(range);
+        } else {
+            self.found.stray_div_fences.push(range);
         }
         Above::Clear
     }
@@ -295,7 +326,7 @@ impl<'a> Reader<'a> {
         let unmarked =
             Some(text.trim_end_matches('#')).filter(|text| text.ends_with(' ')).unwrap_or(text);
         self.end_sections(level, range.start);
-        self.open.push((self.found.headings.len(), self.divs));
+        self.open.push((self.found.headings.len(), self.open_divs.len()));
         let title = start..start + unmarked.trim_ascii_end().len();
         self.found.headings.push(Heading {
             level,
@@ -308,7 +339,7 @@ impl<'a> Reader<'a> {
 
     /// Ends the open sections of the innermost div that are at this level or below it.
     fn end_sections(&mut self, level: u8, end: usize) {
-        let (headings, depth) = (&mut self.found.headings, self.divs);
+        let (headings, depth) = (&mut self.found.headings, self.open_divs.len());
         while let Some((index, _)) =
             self.open.pop_if(|(index, divs)| *divs == depth && headings[*index].level >= level)
         {

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::knitr::TooLarge;
+use crate::limits::{UNDO_BYTES, UNDO_DEPTH};
 
 /// A problem with one file.
 #[derive(Debug, thiserror::Error)]
@@ -51,18 +52,18 @@ pub enum Problem {
     #[error(
         "a save of several files failed half-way, and this one could not be put back ({0}); it holds the edit and the others may not"
     )]
-    Rollback(io::Error),
+    Rollback(Box<Problem>),
     #[error("another process keeps the file locked; try again")]
     Busy,
     #[error("another program changed the file during the edit, which was not saved; try again")]
     ChangedMeanwhile,
     #[error(
-        "there is no edit to undo; only the last {} that this server made are kept",
-        super::history::DEPTH
+        "there is no edit to undo; a client can take back only its own last {UNDO_DEPTH}, and the server keeps {} MiB for that",
+        UNDO_BYTES >> 20
     )]
     NothingToUndo,
     #[error(
-        "the file has changed since the edit, so undoing it would lose those changes; nothing was undone"
+        "the file has changed since the edit, in cells that the edit wrote or in a way that clashes with its undoing; nothing was undone"
     )]
     ChangedSince,
 }

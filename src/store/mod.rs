@@ -1,30 +1,34 @@
 //! The only code that touches documents on disk.
 //!
 //! A file is always wholly old or wholly new. Every call reads the file again: a cached document
-//! is used only if its bytes match, never because of a time stamp. All of this is synchronous, so
-//! on the server's one thread calls take effect in the order they arrived.
+//! is used only if its bytes match, never because of a time stamp. All of this blocks.
 
 mod disk;
 mod error;
 mod history;
+mod listing;
 mod neighbours;
+mod recent;
+mod replace;
 mod transaction;
 
-use std::fs::File;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub(crate) use disk::save;
 pub use error::{Problem, StoreError};
-pub use neighbours::{Neighbours, documents_under};
+pub use history::ClientId;
+pub use listing::{ListingError, documents_under};
+pub use neighbours::Neighbours;
+pub(crate) use recent::Recent;
+pub(crate) use replace::save;
 pub use transaction::{Transaction, Undone};
 
 use self::history::History;
 use crate::knitr::{Dialect, Document};
 
-/// How much text the cache holds beyond the latest document, and in how many documents.
-const CACHE_BYTES: usize = 32 << 20;
-const CACHE_DOCUMENTS: usize = 128;
+/// How much text the cache holds beyond the latest document. Its trees take several times that.
+const CACHE_BYTES: usize = 4 << 20;
 
 /// A document's identity: its canonical path.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,14 +47,24 @@ impl Location {
 }
 
 /// Reads and saves documents, and remembers how to undo the saves.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Store {
     root: Option<PathBuf>,
     /// The folders that count as inside the root.
     annexes: Mutex<Vec<PathBuf>>,
-    /// The most recently used comes last.
-    cache: Mutex<Vec<(PathBuf, Arc<Document>)>>,
+    cache: Mutex<Recent<OsString, Arc<Document>>>,
     history: Mutex<History>,
+}
+
+impl Default for Store {
+    fn default() -> Self {
+        Self {
+            root: None,
+            annexes: Mutex::default(),
+            cache: Mutex::new(Recent::new(CACHE_BYTES)),
+            history: Mutex::default(),
+        }
+    }
 }
 
 /// No update of the state behind these locks can be left half done by a panic.
@@ -118,17 +132,14 @@ impl Store {
 
     /// The document as it is on disk now.
     pub fn open(&self, location: &Location) -> Result<Arc<Document>, StoreError> {
-        let read = || self.read(&mut disk::open(&location.path)?, location);
-        read().map_err(|problem| problem.at(&location.path))
+        self.read(location).map_err(|problem| problem.at(&location.path))
     }
 
-    fn read(&self, file: &mut File, location: &Location) -> Result<Arc<Document>, Problem> {
-        let cached = lock(&self.cache)
-            .iter()
-            .rfind(|(path, _)| path.as_os_str() == location.path.as_os_str())
-            .map(|(_, it)| Arc::clone(it));
+    fn read(&self, location: &Location) -> Result<Arc<Document>, Problem> {
+        let file = &mut disk::open(&location.path)?;
+        let cached = lock(&self.cache).get(location.path.as_os_str()).cloned();
         let document = Arc::new(match cached.filter(|it| it.dialect() == location.dialect) {
-            Some(cached) if disk::holds(file, cached.text())? => return Ok(cached),
+            Some(cached) if disk::holds(file, cached.text().as_bytes())? => return Ok(cached),
             Some(cached) => cached.revised(disk::read_text(file)?)?,
             None => Document::parse(disk::read_text(file)?, location.dialect)?,
         });
@@ -137,15 +148,9 @@ impl Store {
     }
 
     fn remember(&self, path: &Path, document: &Arc<Document>) {
-        let mut cache = lock(&self.cache);
-        cache.retain(|(other, _)| other.as_os_str() != path.as_os_str());
-        let mut bytes = 0;
-        let fitting = cache.iter().rev().take(CACHE_DOCUMENTS).take_while(|(_, it)| {
-            bytes += it.text().len();
-            bytes <= CACHE_BYTES
-        });
-        let excess = cache.len() - fitting.count();
-        cache.drain(..excess);
-        cache.push((path.to_owned(), Arc::clone(document)));
+        let bytes = document.text().len();
+        // Freeing a large tree takes time, so it happens after the lock is released.
+        let evicted = lock(&self.cache).insert(path.into(), Arc::clone(document), bytes);
+        drop(evicted);
     }
 }

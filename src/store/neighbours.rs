@@ -5,6 +5,8 @@ use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use walkdir::{DirEntry, WalkDir};
+
 use super::{Location, Store, disk, lock};
 use crate::knitr::{Dialect, Document, Files};
 
@@ -65,16 +67,17 @@ impl Files for Neighbours<'_> {
 
     fn documents_in(&self, folder: &Path, deep: bool) -> Arc<[PathBuf]> {
         memoised(&self.folders, (folder.to_owned(), deep), || match self.allowed(folder) {
-            Some(folder) if deep => documents_under(folder).flatten().collect(),
             Some(folder) => {
-                let names = std::fs::read_dir(folder)
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .map(|entry| entry.file_name());
-                let mut paths: Vec<_> = names
-                    .filter(|name| Dialect::of_path(name.as_ref()).is_some())
-                    .map(|name| folder.join(name))
+                let depth = if deep { usize::MAX } else { 1 };
+                let entries = WalkDir::new(folder).max_depth(depth).into_iter();
+                let is_shown = |it: &DirEntry| {
+                    it.depth() == 0 || !it.file_name().as_encoded_bytes().starts_with(b".")
+                };
+                let files =
+                    entries.filter_entry(is_shown).flatten().filter(|it| !it.file_type().is_dir());
+                let mut paths: Vec<_> = files
+                    .map(DirEntry::into_path)
+                    .filter(|it| Dialect::of_path(it).is_some())
                     .collect();
                 paths.sort();
                 paths.into()
@@ -82,17 +85,4 @@ impl Files for Neighbours<'_> {
             None => Arc::default(),
         })
     }
-}
-
-/// The documents in a folder and below it, in order, leaving out hidden files and those that a
-/// `.gitignore` or `.ignore` file names.
-pub fn documents_under(
-    folder: &Path,
-) -> impl Iterator<Item = Result<PathBuf, ignore::Error>> + use<> {
-    let walk =
-        ignore::WalkBuilder::new(folder).require_git(false).sort_by_file_name(Ord::cmp).build();
-    let paths = walk.map(|entry| entry.map(ignore::DirEntry::into_path));
-    paths.filter(|path| {
-        path.as_ref().map_or(true, |path| Dialect::of_path(path).is_some() && !path.is_dir())
-    })
 }

@@ -4,6 +4,8 @@
 use rowan::GreenNode;
 
 use super::fence::Header;
+use super::inline::inline_code;
+use super::lines::lines;
 use super::{AstNode, Node, SyntaxKind, ast, make};
 
 /// The stretches of text from which `make` builds a node.
@@ -28,6 +30,15 @@ impl Block<'_> {
             Self::FrontMatter { open, yaml, close } => open.len() + yaml.len() + close.len(),
             Self::Prose(text) => text.len(),
             Self::Chunk { header, body, closing } => header.len() + body.len() + closing.len(),
+        }
+    }
+
+    /// How many nodes and option lines the block makes, at most.
+    pub fn pieces(self) -> usize {
+        match self {
+            Self::FrontMatter { yaml, .. } => lines(yaml).count(),
+            Self::Prose(text) => inline_code(text).count(),
+            Self::Chunk { header, body, .. } => 1 + make::option_line_count(header, body),
         }
     }
 

@@ -100,13 +100,18 @@ pub(crate) fn prose(text: &str) -> GreenNode {
     GreenNode::new(Prose.into(), children)
 }
 
+pub(super) fn option_line_count(header: Header, body: &str) -> usize {
+    // Most chunks can be told to have no option lines from their first letter.
+    if body.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        return 0;
+    }
+    let indent = header.indent();
+    option_lines::count(header.engine, lines(body).map(|it| unindented(it.content, indent)))
+}
+
 /// A chunk; `closing` is empty for one that nothing closes.
 pub(crate) fn chunk(header: Header, body: &str, closing: &str) -> GreenNode {
-    let indent = header.indent();
-    let unindented_lines = lines(body).map(|it| unindented(it.content, indent));
-    // Most chunks can be told to have no option lines from their first letter.
-    let is_code = body.starts_with(|c: char| c.is_ascii_alphabetic());
-    let count = if is_code { 0 } else { option_lines::count(header.engine, unindented_lines) };
+    let count = option_line_count(header, body);
     let mut code = body;
     let options = (count > 0).then(|| {
         let tokens = lines(body).take(count).filter_map(|line| {

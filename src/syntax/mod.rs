@@ -23,7 +23,7 @@ pub use lines::LineEnding;
 pub(crate) use lines::excerpt;
 pub use node::{AstNode, Node, RmdLanguage, SyntaxNode, Token};
 pub use parser::{FenceError, Parse, parse};
-pub(crate) use parser::{cut, cut_as_knitr};
+pub(crate) use parser::{cut, cut_as_knitr, header_line_count};
 
 /// Typed views of the tree's nodes.
 pub mod ast {

@@ -190,6 +190,11 @@ impl<'a, F: FnMut(Block<'a>)> Parser<'a, F> {
     }
 }
 
+pub(crate) fn header_line_count(text: &str) -> usize {
+    let body = text.strip_prefix(BOM).unwrap_or(text);
+    front_matter_delimiters(body).map_or(0, |(_, close)| lines(&body[..close.start]).count())
+}
+
 /// rmarkdown's `partition_yaml_front_matter`, except that an empty pair counts too.
 fn front_matter_delimiters(text: &str) -> Option<(Line<'_>, Line<'_>)> {
     let is = |line: &Line, mark| line.content.strip_prefix(mark).is_some_and(is_blank);

@@ -1,19 +1,23 @@
 //! What a call runs in: the process's workspace, the client's session, and the call itself.
 
-use std::collections::HashMap;
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
 
-use super::view::View;
+use super::scheduler::Scheduler;
+use super::turns::Turns;
+use super::view::{RetainedViews, Views};
 use crate::kernel::Kernels;
 use crate::process::Scratch;
 use crate::render::Projects;
-use crate::store::{Store, lock};
+use crate::store::{ClientId, Store, lock};
+
+/// A reply that tells of an outside change waits this long, so that calls which the client had
+/// sent by then are read, and known to be older than the news.
+const GRACE: Duration = Duration::from_millis(20);
 
 /// What all clients of one process share.
 #[derive(Debug, Default)]
@@ -22,12 +26,19 @@ pub struct Workspace {
     pub(crate) kernels: Kernels,
     pub(crate) projects: Projects,
     pub(crate) scratch: Scratch,
+    pub(super) scheduler: Scheduler,
+    pub(super) turns: Turns,
+    pub(super) retained_views: RetainedViews,
 }
 
 impl Workspace {
-    /// A workspace on a store.
+    /// A workspace on a store. Its calls read and save on the thread that polls them.
     pub fn new(store: Store) -> Arc<Self> {
-        Arc::new(Self { store, ..Self::default() })
+        Self::with_scheduler(store, Scheduler::default())
+    }
+
+    pub(crate) fn with_scheduler(store: Store, scheduler: Scheduler) -> Arc<Self> {
+        Arc::new(Self { store, scheduler, ..Self::default() })
     }
 
     /// Ends all that the workspace started, and removes its temporary files.
@@ -41,13 +52,24 @@ impl Workspace {
 #[derive(Debug)]
 pub struct Session {
     pub(super) workspace: Arc<Workspace>,
-    pub(super) views: Mutex<HashMap<PathBuf, View>>,
+    pub(super) id: ClientId,
+    pub(super) views: Views,
 }
 
 impl Session {
     /// A client that has seen no document yet.
     pub fn new(workspace: &Arc<Workspace>) -> Arc<Self> {
-        Arc::new(Self { workspace: Arc::clone(workspace), views: Mutex::default() })
+        Arc::new(Self {
+            workspace: Arc::clone(workspace),
+            id: ClientId::unique(),
+            views: Views::default(),
+        })
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.workspace.store.forget_client(self.id);
     }
 }
 
@@ -63,7 +85,7 @@ pub struct Progress {
 }
 
 /// One call of a tool.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Call {
     pub(super) session: Arc<Session>,
     /// When the request was read.
@@ -72,8 +94,8 @@ pub struct Call {
     pub cancel: CancellationToken,
     /// Where progress goes, if the caller asked for it.
     pub progress: Option<UnboundedSender<Progress>>,
-    /// The reply is held back until then; see `view`.
-    pub(super) reply_at: Mutex<Option<Instant>>,
+    /// The reply is held back until then.
+    reply_at: Arc<Mutex<Option<Instant>>>,
 }
 
 impl Call {
@@ -84,7 +106,7 @@ impl Call {
             arrived: Instant::now(),
             cancel: CancellationToken::new(),
             progress: None,
-            reply_at: Mutex::default(),
+            reply_at: Arc::default(),
         }
     }
 
@@ -99,6 +121,16 @@ impl Call {
     pub(super) fn report(&self, progress: Progress) {
         // A caller that has stopped listening still gets the reply.
         let _ = self.progress.as_ref().map(|sender| sender.send(progress));
+    }
+
+    /// The earliest time at which the client can know what this call's reply tells it.
+    pub(super) fn reply_time(&self) -> Instant {
+        Instant::now() + GRACE
+    }
+
+    /// Holds the reply back until its [time](Self::reply_time), which it returns.
+    pub(super) fn hold_reply(&self) -> Instant {
+        *lock(&self.reply_at).insert(self.reply_time())
     }
 
     pub(super) async fn settle(&self) {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::saved::Saved;
 use super::spec::Tool;
-use super::view::Target;
+use super::view::{Extent, Target};
 use super::{Call, Effect, Failure, Group};
 use crate::edit::{self, NewChunk};
 
@@ -93,12 +93,13 @@ impl Tool for ReplaceCellSource {
     async fn run(self, call: &Call) -> Result<Saved, Failure> {
         let language = self.language.as_deref().filter(|language| !language.is_empty());
         call.edit(&self.file_path, |it| {
-            Ok(edit::replace_source(
-                &it.document,
-                it.target(&self.target)?,
-                &self.new_source,
-                language,
-            )?)
+            let index = it.target(&self.target)?;
+            let edited = edit::replace_source(&it.document, index, &self.new_source, language)?;
+            if edited.document.text() != it.document.text() {
+                let extent = if edited.kept_option_lines { Extent::Code } else { Extent::Text };
+                it.require_seen(index, extent)?;
+            }
+            Ok(edited)
         })
     }
 }
@@ -163,7 +164,9 @@ impl Tool for DeleteCell {
 
     async fn run(self, call: &Call) -> Result<Saved, Failure> {
         call.edit(&self.file_path, |it| {
-            Ok(edit::delete_cell(&it.document, it.target(&self.target)?)?)
+            let index = it.target(&self.target)?;
+            it.require_seen(index, Extent::Whole)?;
+            Ok(edit::delete_cell(&it.document, index)?)
         })
     }
 }

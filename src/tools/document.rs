@@ -1,6 +1,5 @@
 //! Operations on a whole file: creating it, and undoing its last edit.
 
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,9 +9,9 @@ use serde::Deserialize;
 use super::saved::Saved;
 use super::spec::Tool;
 use super::{Call, Effect, Failure, Group};
-use crate::edit::{self, Edited, NewDocument};
+use crate::edit::{self, Alignment, Edited, NewDocument};
 use crate::knitr::Document;
-use crate::store::Undone;
+use crate::store::{Problem, StoreError, Undone};
 
 /// Create an .Rmd or .qmd file with a valid YAML header, in an existing folder.
 #[derive(Deserialize, JsonSchema)]
@@ -48,16 +47,25 @@ impl Tool for CreateRmd {
         let Edited { document, focus, origins, .. } = edit::create(&new, location.dialect)?;
         let (document, nothing) =
             (Arc::new(document), Arc::new(Document::parse("", location.dialect)?));
-        call.store().create(&location, &document, self.overwrite)?;
+        match (location.path.exists(), self.overwrite) {
+            (false, _) => call.store().create(&location, &document)?,
+            (true, false) => {
+                return Err(StoreError { path: location.path, problem: Problem::Exists }.into());
+            }
+            (true, true) => {
+                let (transaction, old) = call.store().begin_overwriting(&location)?;
+                call.opened(location.clone(), old).require_all_seen()?;
+                transaction.commit(call.session.id, &[(&location.path, &document)])?;
+            }
+        }
+        call.session.views.forget(&location.path);
         let mut opened = call.opened(location, nothing);
-        // Whatever the client knew of an earlier file is void.
-        opened.show([]);
         let problems = opened.introduced(&document, &origins);
         Ok(opened.saved(document, &focus, &origins, &problems))
     }
 }
 
-/// Take back the last edit of a document, in all files that it changed. Up to 20 deep.
+/// Take back your last edit of a document, in all files that it changed. Up to 20 deep.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct UndoEdit {
     file_path: String,
@@ -74,9 +82,10 @@ impl Tool for UndoEdit {
         let (mut reply, mut notes) =
             (Saved::default(), vec!["The last edit was undone.".to_owned()]);
         for Undone { location: file, discarded: old, restored: new } in
-            call.store().undo(&location)?
+            call.store().undo(call.session.id, &location)?
         {
-            let (changed, origins) = difference(&old, &new);
+            let origins = Alignment::between(old.fingerprints(), new.fingerprints()).cell_origins();
+            let changed = (0..origins.len()).filter(|&index| origins[index].is_none());
             let is_named = file == location;
             notes.extend((!is_named).then(|| format!("Also restored: {}", file.path.display())));
             let mut opened = call.opened(file, old);
@@ -87,15 +96,4 @@ impl Tool for UndoEdit {
         }
         Ok(reply.noting(notes))
     }
-}
-
-/// The one run of new cells outside which two versions are the same, and each cell's old index.
-fn difference(old: &Document, new: &Document) -> (Range<usize>, Vec<Option<usize>>) {
-    let (old, new) = (old.cells(), new.cells());
-    let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-    let from_end = old[start..].iter().rev().zip(new[start..].iter().rev());
-    let tail = from_end.take_while(|(a, b)| a == b).count();
-    let changed = start..new.len() - tail;
-    let (before, after) = ((0..start).map(Some), (old.len() - tail..old.len()).map(Some));
-    (changed.clone(), before.chain(changed.map(|_| None)).chain(after).collect())
 }

@@ -1,15 +1,18 @@
 //! Searching a document.
 
 use std::fmt;
+use std::sync::Arc;
 
 use memchr::memmem::Finder;
 use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 
 use super::outline::write_list;
 use super::spec::{Reply, Tool};
 use super::{Call, Effect, Failure, Group};
+use crate::knitr::Document;
 use crate::syntax::excerpt;
 use crate::syntax::lines::normalised;
 
@@ -62,38 +65,55 @@ impl Tool for FindInRmd {
 
     async fn run(self, call: &Call) -> Result<Hits, Failure> {
         let opened = call.open(&self.file_path)?;
-        let (document, wanted) = (&opened.document, normalised(&self.pattern));
-        let pattern = match self.regex {
-            _ if wanted.is_empty() => {
-                return Err(Failure::new("The pattern is empty. Give the text to look for."));
-            }
-            true => Pattern::Regex(RegexBuilder::new(&wanted).multi_line(true).build()?),
-            false => Pattern::Literal(Box::new(Finder::new(&*wanted).into_owned())),
-        };
-        let mut found = Hits::default();
-        found.search(&pattern, -1, 1, &normalised(&document.text()[document.yaml_range()]));
-        for (index, cell) in document.cells().iter().enumerate() {
-            let written = &document.text()[document.cell_range(index)];
-            // One line of plain text is in a cell's bytes if it is in its text.
-            if !self.regex && !wanted.contains('\n') && pattern.find(written, 0).is_none() {
-                continue;
-            }
-            if cell.as_chunk().is_some() {
-                found.search(
-                    &pattern,
-                    index as i64,
-                    0,
-                    written.split(['\n', '\r']).next().unwrap_or_default(),
-                );
-            }
-            found.search(&pattern, index as i64, 1, &cell.text());
+        let (document, wanted) = (Arc::clone(&opened.document), normalised(&self.pattern));
+        if wanted.is_empty() {
+            return Err(Failure::new("The pattern is empty. Give the text to look for."));
         }
-        opened.show(found.hits.iter().filter_map(|hit| usize::try_from(hit.index).ok()));
+        let (wanted, cancel) = (wanted.into_owned(), call.cancel.clone());
+        let found = match self.regex {
+            false => {
+                let finder = Box::new(Finder::new(&wanted).into_owned());
+                Hits::in_document(&document, &Pattern::Literal(finder), &cancel)
+            }
+            // Some expressions take seconds, in which the document's later calls need not wait.
+            true => {
+                let search = tokio::task::spawn_blocking(move || {
+                    let regex = RegexBuilder::new(&wanted).multi_line(true).build();
+                    regex.map(|it| Hits::in_document(&document, &Pattern::Regex(it), &cancel))
+                });
+                let searched = call.cancel.run_until_cancelled(search).await;
+                searched.ok_or_else(|| Failure::new("The search was cancelled."))???
+            }
+        };
+        opened.show_places(found.hits.iter().filter_map(|hit| usize::try_from(hit.index).ok()));
         Ok(found)
     }
 }
 
 impl Hits {
+    fn in_document(document: &Document, pattern: &Pattern, cancel: &CancellationToken) -> Self {
+        let mut found = Self::default();
+        found.search(pattern, -1, 1, &normalised(&document.text()[document.yaml_range()]));
+        let is_one_line =
+            matches!(pattern, Pattern::Literal(finder) if !finder.needle().contains(&b'\n'));
+        for (index, cell) in document.cells().iter().enumerate() {
+            let written = &document.text()[document.cell_range(index)];
+            // One line of plain text is in a cell's bytes if it is in its text.
+            if is_one_line && pattern.find(written, 0).is_none() {
+                continue;
+            }
+            if cancel.is_cancelled() {
+                break;
+            }
+            if cell.as_chunk().is_some() {
+                let header = written.split(['\n', '\r']).next().unwrap_or_default();
+                found.search(pattern, index as i64, 0, header);
+            }
+            found.search(pattern, index as i64, 1, &cell.text());
+        }
+        found
+    }
+
     /// Adds each line on which a match starts.
     fn search(&mut self, pattern: &Pattern, index: i64, mut line: usize, text: &str) {
         let mut from = 0;

@@ -33,7 +33,9 @@ impl Tool for GetFrontmatter {
     type Reply = Header;
 
     async fn run(self, call: &Call) -> Result<Header, Failure> {
-        let document = call.open(&self.file_path)?.document;
+        let opened = call.open(&self.file_path)?;
+        opened.show_header();
+        let document = &opened.document;
         let range = document.yaml_range();
         let problem =
             document.front_matter().and_then(|header| header.value().err()).map(|error| {

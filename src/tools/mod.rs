@@ -17,13 +17,16 @@ mod refactor;
 mod render;
 mod run;
 mod saved;
+mod scheduler;
 mod schema;
 mod spec;
+mod turns;
 mod view;
 
 pub use call::{Call, Failure, Progress, Session, Workspace};
 pub use check::FindingRow;
 pub(crate) use read::whole_outline;
+pub(crate) use scheduler::Scheduler;
 pub use spec::{Effect, Group, Image, Output, ToolSpec};
 
 static EDITING: &[ToolSpec] = &[

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::outline::{one_line, write_lines};
 use super::saved::Saved;
 use super::spec::{Reply, Tool};
-use super::view::Target;
+use super::view::{Extent, Target};
 use super::{Call, Effect, Failure, Group};
 use crate::edit;
 use crate::knitr::{Chunk, Place, Spelling};
@@ -53,7 +53,7 @@ impl Tool for GetChunkOptions {
         let opened = call.open(&self.file_path)?;
         let index = opened.target(&self.target)?;
         let chunk = edit::chunk(&opened.document, index)?;
-        opened.show([index]);
+        opened.show_text(index..=index, Extent::Options);
         Ok(ChunkOptions::of(chunk))
     }
 }

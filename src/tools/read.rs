@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outline::{CellRow, rows, write_list};
 use super::spec::{Reply, Tool};
-use super::view::Target;
+use super::view::{Extent, Target};
 use super::{Call, Effect, Failure, Group, Output};
 use crate::edit::Refusal;
 use crate::knitr::Document;
@@ -114,8 +114,11 @@ impl Tool for GetCell {
                 "to_index ({last}) comes before the first cell ({first}). Swap them."
             )));
         }
-        opened.show(first..=last);
         let (document, is_range) = (&opened.document, self.to_index.is_some());
+        opened.show_text(first..=last, if is_range { Extent::Whole } else { Extent::Text });
+        if first == 0 && last + 1 == document.cells().len() {
+            opened.show_all_cells();
+        }
         let text = |index: usize| match is_range {
             true => normalised(&document.text()[document.cell_range(index)]).into_owned(),
             false => document.cells()[index].text(),

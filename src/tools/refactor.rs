@@ -35,6 +35,7 @@ impl Tool for EditText {
 
     async fn run(self, call: &Call) -> Result<Saved, Failure> {
         call.edit(&self.file_path, |it| {
+            it.spell_out(&self.old_text);
             Ok(edit::replace_text(
                 &it.document,
                 it.optional_target(&self.target)?,
@@ -113,6 +114,7 @@ impl Tool for RenameChunk {
             files.push((member, Arc::new(document), focus, origins));
         }
         transaction.commit(
+            call.session.id,
             &files.iter().map(|(member, new, ..)| (&*member.path, new)).collect::<Vec<_>>(),
         )?;
         let (_, new, focus, origins) = files.remove(0);

@@ -45,12 +45,14 @@ impl Call {
     pub(super) fn edit(
         &self,
         file_path: &str,
-        edit: impl FnOnce(&Opened) -> Result<Edited, Failure>,
+        edit: impl FnOnce(&mut Opened) -> Result<Edited, Failure>,
     ) -> Result<Saved, Failure> {
         let location = self.store().locate(Path::new(file_path))?;
         let (transaction, old) = self.store().begin_one(&location)?;
         let mut opened = self.opened(location, Arc::clone(&old)).guarded();
-        let Edited { document, focus, origins, kept_option_lines } = edit(&opened)?;
+        let edited = edit(&mut opened)?;
+        opened.require_unseen_lines_kept(&edited)?;
+        let Edited { document, focus, origins, kept_option_lines } = edited;
         let new = Arc::new(document);
         let problems = opened.introduced(&new, &origins);
         // A duplicate in another file of the family is as fatal as one that the edit itself refuses.
@@ -62,7 +64,7 @@ impl Call {
                 duplicate.message, duplicate.fix
             )));
         }
-        transaction.commit(&[(&opened.location.path, &new)])?;
+        transaction.commit(self.session.id, &[(&opened.location.path, &new)])?;
         let note =
             "The chunk's option lines were kept; start the text with option lines to replace them.";
         Ok(opened

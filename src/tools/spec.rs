@@ -1,7 +1,9 @@
 //! What a tool is, and the untyped face that it shows to adapters.
 
 use std::fmt::Display;
+use std::path::Path;
 use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -45,7 +47,8 @@ pub(super) trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const EFFECT: Effect;
     type Reply: Reply;
 
-    /// All that happens before the first `await` happens in the order in which calls arrived.
+    /// All that happens before the first wait may block, and happens in the order in which the
+    /// calls on the document arrived.
     fn run(self, call: &Call) -> impl Future<Output = Result<Self::Reply, Failure>> + Send;
 }
 
@@ -104,7 +107,7 @@ impl From<Failure> for Output {
     }
 }
 
-type Running<'a> = Pin<Box<dyn Future<Output = Result<Output, Failure>> + Send + 'a>>;
+type Running = Pin<Box<dyn Future<Output = Result<Output, Failure>> + Send>>;
 
 /// A tool, whatever its types.
 #[derive(Debug)]
@@ -119,7 +122,7 @@ pub struct ToolSpec {
     pub may_have_images: bool,
     input_schema: fn() -> Map<String, Value>,
     output_schema: fn() -> Map<String, Value>,
-    run: for<'a> fn(Value, &'a Call, bool) -> Running<'a>,
+    run: fn(Value, Call, bool) -> Running,
 }
 
 impl ToolSpec {
@@ -155,7 +158,7 @@ impl ToolSpec {
         wants_json: bool,
     ) -> Output {
         let output = match schema::conform(self.name, self.input_schema, arguments) {
-            Ok(arguments) => (self.run)(arguments.into(), call, wants_json).await,
+            Ok(arguments) => self.run_in_turn(arguments, call, wants_json).await,
             Err(failure) => Err(failure),
         };
         call.settle().await;
@@ -163,10 +166,35 @@ impl ToolSpec {
         tracing::info!(tool = self.name, failed = output.is_error, "called");
         output
     }
+
+    async fn run_in_turn(
+        &self,
+        arguments: Map<String, Value>,
+        call: &Call,
+        wants_json: bool,
+    ) -> Result<Output, Failure> {
+        let document = arguments.get("file_path").and_then(Value::as_str).map(Path::new);
+        let document = document.map(|path| {
+            call.store().locate_new(path).map_or_else(|_| path.to_owned(), |it| it.path)
+        });
+        let mut running = (self.run)(arguments.into(), call.clone(), wants_json);
+        let turn = call.workspace().turns.wait(document).await;
+        let start = move || {
+            // Whatever the tool then waits for gets a real waker at the next poll, below.
+            let polled = running.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+            drop(turn);
+            (polled, running)
+        };
+        match call.workspace().scheduler.run(start).await {
+            Some((Poll::Ready(output), _)) => output,
+            Some((Poll::Pending, running)) => running.await,
+            None => Err(Failure::new(format!("{} was cut short inside the server.", self.name))),
+        }
+    }
 }
 
-async fn run<T: Tool>(arguments: Value, call: &Call, wants_json: bool) -> Result<Output, Failure> {
+async fn run<T: Tool>(arguments: Value, call: Call, wants_json: bool) -> Result<Output, Failure> {
     let request: T = serde_json::from_value(arguments)
         .map_err(|error| Failure::new(format!("Bad arguments for {}: {error}.", T::NAME)))?;
-    Output::of(request.run(call).await?, wants_json)
+    Output::of(request.run(&call).await?, wants_json)
 }

@@ -13,9 +13,8 @@ struct Case {
     name_on_disk: Option<String>,
     tool: String,
     args: Value,
-    /// An error, with the file unchanged.
-    #[serde(default)]
-    refused: bool,
+    /// An error, with the file unchanged, and the words that tell which refusal it is.
+    refused: Option<String>,
     /// The file's exact text, or the texts that it may have.
     after: Option<String>,
     after_any: Option<Vec<String>>,
@@ -54,7 +53,7 @@ fn fault(server: &mut Server, case: &Case) -> Option<String> {
     let after = std::fs::read_to_string(&path).ok();
     let label = text.lines().find_map(|line| line.strip_prefix("label: ")).unwrap_or_default();
     let holds = [
-        is_error == case.refused,
+        case.refused.as_ref().map_or(!is_error, |words| is_error && text.contains(words)),
         !is_error || after == case.doc,
         case.after.is_none() || after == case.after,
         case.after_any

@@ -72,6 +72,27 @@ fn check_walks_folders_and_fails_only_on_errors() {
 }
 
 #[test]
+fn check_covers_the_documents_that_git_tracks_and_fails_on_none() {
+    let folder = Folder::new();
+    folder.write("notes/tracked.Rmd", "---\na: [\n---\n");
+    folder.write("notes/scratch.Rmd", "---\nb: [\n---\n");
+    folder.write(".gitignore", "*\n");
+    let (code, _, error) = run(&folder, &["check"]);
+    assert!(code == 1 && error.contains("no .Rmd or .qmd file"), "{error}");
+    for arguments in [&["init", "--quiet"][..], &["add", "--force", "notes/tracked.Rmd"]] {
+        let mut git = crate::support::program("git");
+        assert!(git.args(arguments).current_dir(folder.path("")).status().unwrap().success());
+    }
+    for place in [".", "notes", ".."] {
+        let (code, out, _) = run(&folder, &["check", place]);
+        assert!(
+            code == 1 && out.contains("tracked.Rmd") && out.contains("Checked 1 file"),
+            "{out}"
+        );
+    }
+}
+
+#[test]
 fn config_names_this_binary_and_never_the_token() {
     let folder = Folder::new();
     for client in [

@@ -15,7 +15,7 @@ const CORPUS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/corpus");
 #[test]
 fn we_read_what_knitr_recorded() {
     let mut compared = 0;
-    for path in documents_under(Path::new(CORPUS)).map(Result::unwrap) {
+    for path in documents_under(Path::new(CORPUS)).unwrap() {
         // What is not UTF-8 has only the snapshot of its refusal.
         let Ok(text) = fs::read_to_string(&path) else { continue };
         let recorded = fs::read_to_string(path.with_added_extension("knitr.json"))
@@ -33,7 +33,7 @@ fn we_read_what_knitr_recorded() {
 
 #[test]
 fn snapshots_are_current() {
-    for path in documents_under(Path::new(CORPUS)).map(Result::unwrap) {
+    for path in documents_under(Path::new(CORPUS)).unwrap() {
         let run = |command| {
             editor()
                 .arg(command)

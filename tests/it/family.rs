@@ -185,7 +185,7 @@ fn a_rename_and_its_undoing_change_all_files_or_none() {
 
     std::fs::set_permissions(folder.path("index.Rmd"), writable).unwrap();
     rename(&mut server, &path, "cars", "speed").ok();
-    folder.write("02-b.Rmd", folder.read("02-b.Rmd") + "More\n");
+    folder.write("02-b.Rmd", folder.read("02-b.Rmd").replace("Again", "Once more"));
     assert!(server.on(&path, "undo_edit", json!({})).error().contains("02-b.Rmd"));
     assert!(BOOK[..3].iter().all(|(name, _)| folder.read(name).contains("speed")));
 }

@@ -175,7 +175,7 @@ fn arguments_are_read_leniently_but_never_ignored() {
     assert_eq!(server.on(&path, "get_cell", json!({ "index": 1.0 })).ok(), "1");
     assert_eq!(
         folder.read("doc.Rmd"),
-        "---\nparams:\n  year: 2020\n---\nT\n```{r echo=FALSE, dpi=96}\n1\n```\n"
+        "---\nparams:\n  year: 2020\n---\nT\n\n```{r echo=FALSE, dpi=96}\n1\n```\n"
     );
     let mistakes = [
         json!({ "index": 0, "lang": "sql" }),
@@ -266,7 +266,7 @@ fn replies_say_what_the_next_call_needs() {
         Saved
         [1] code (r opts=1) 1L  y
         Cells 1-4 are now 2-5 (+1).
-        line 6, cell 1: warning [misspelt-option] `mesage` is not an option, and is ignored. Write `message`.
+        line 7, cell 1: warning [misspelt-option] `mesage` is not an option, and is ignored. Write `message`.
         > move_cell {"from_index":1,"to_index":4}
         Saved
         [4] code (r opts=1) 1L  y
@@ -281,12 +281,11 @@ fn replies_say_what_the_next_call_needs() {
         The chunk's option lines were kept; start the text with option lines to replace them.
         > delete_cell {"chunk":"a"}
         Saved
-        [0] markdown 6L  # A | ## B
+        [0] markdown 7L  # A | ## B
         Cells 3-5 are now 1-3 (-2).
-        line 9, cell 1: warning [dangling-reference] nothing has the label `a`. Correct the name, or give that label to the chunk that is meant.
+        line 10, cell 1: warning [dangling-reference] nothing has the label `a`. Correct the name, or give that label to the chunk that is meant.
         > undo_edit {}
         Saved
-        [0] markdown 5L  # A | ## B
         [1] code (r label=a opts=2) 2L  [not evaluated]  z
         [2] markdown 1L
         Cells 1-3 are now 3-5 (+2).

@@ -88,10 +88,9 @@ fn undo_goes_twenty_deep_and_spares_outside_changes() {
     server.on(&path, "create_rmd", json!({ "overwrite": true })).ok();
     server.on(&path, "undo_edit", json!({})).ok();
     append(&mut server, &path, "mine").ok();
-    let theirs = folder.read("doc.Rmd") + "Theirs\n";
-    folder.write("doc.Rmd", &theirs);
+    folder.write("doc.Rmd", log("é\né\nmine\ntheirs\n"));
     assert!(server.on(&path, "undo_edit", json!({})).error().contains("has changed"));
-    assert_eq!(folder.read("doc.Rmd"), log("é\né\nmine\n") + "Theirs\n");
+    assert_eq!(folder.read("doc.Rmd"), log("é\né\nmine\ntheirs\n"));
 }
 
 #[test]
@@ -167,6 +166,22 @@ mod unix {
         assert!(append(&mut server, &path, &"x".repeat(50_000)).error().contains("left as it is"));
         assert_eq!((folder.read("doc.Rmd"), folder.names()), (log(""), vec!["doc.Rmd".to_owned()]));
         append(&mut server, &path, "x").ok();
+    }
+
+    #[test]
+    fn a_rename_across_more_chapters_than_there_are_file_descriptors() {
+        let folder = Folder::new();
+        folder.write("_bookdown.yml", "");
+        let index = folder.write("index.Rmd", log("1\n"));
+        let chapters: Vec<_> = (0..300).map(|number| format!("{number:03}.Rmd")).collect();
+        chapters.iter().for_each(|name| drop(folder.write(name, "\\@ref(fig:log)\n")));
+        let limited = ["-c", "ulimit -n 128; exec \"$0\"", env!("CARGO_BIN_EXE_rmd-editor")];
+        let mut server = Server::from_command(program("sh").args(limited));
+        let all_name = |label| chapters.iter().all(|it| folder.read(it).contains(label));
+        server.on(&index, "rename_chunk", json!({ "chunk": "log", "new_label": "new" })).ok();
+        assert!(all_name("fig:new"));
+        server.on(&index, "undo_edit", json!({})).ok();
+        assert!(all_name("fig:log"));
     }
 
     #[test]

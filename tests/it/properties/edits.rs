@@ -2,7 +2,7 @@
 
 use arbitrary::{Result, Unstructured};
 use rmd_editor::check;
-use rmd_editor::edit::{self, Edited, NewChunk, Refusal, TextEdit};
+use rmd_editor::edit::{self, Edited, NewChunk, Refusal, Reversal, TextEdit};
 use rmd_editor::knitr::{Cell, Chunk, Document, Family, Value};
 
 use super::generate::{self, ENGINES, HEADER_KEYS, KEYS, LABELS, pick};
@@ -137,6 +137,8 @@ impl Edit {
         );
         require(self.keeps_other_bytes(old, &new, &edited), "other bytes changed");
         require(self.is_as_meant(old, &new, &edited), "it does not read as meant");
+        let undone = Reversal::between(old, &new).apply(&new);
+        require(undone.is_some_and(|it| it.text() == old.text()), "undoing it gives other bytes");
         let revised = old.revised(new.text()).unwrap();
         require(revised.cells() == new.cells(), "a revision is not the text's");
         let [before, after] = [alone(old), alone(&new)];
@@ -148,7 +150,7 @@ impl Edit {
         Some(new)
     }
 
-    /// A cell that the edit did not name may gain a fence or a line break at its edge, no more.
+    /// A cell that the edit did not name may gain a fence or a blank line at its edge, no more.
     fn keeps_other_bytes(&self, old: &Document, new: &Document, edited: &Edited) -> bool {
         let is_header_edit = matches!(self, Self::SetKey(..) | Self::RemoveKey(..));
         if matches!(self, Self::Rename(..)) {
@@ -160,7 +162,7 @@ impl Edit {
                 .as_chunk()
                 .and_then(|it| it.tree().closing_fence())
                 .map_or(source.len(), |it| it.start);
-            source[..fence].trim_matches(['\r', '\n']).to_owned()
+            source[..fence].trim_matches(['\r', '\n', '>', ' ', '\t']).to_owned()
         };
         let mut others =
             edited.origins.iter().enumerate().filter(|(index, _)| !edited.focus.contains(index));
@@ -189,9 +191,15 @@ impl Edit {
                 .any(|&at| text.lines().all(|line| new.cells()[at].text().contains(line)))
         };
         let (before, after) = (old.chunks().count(), new.chunks().count());
+        // A blank line that parts two chunks is a cell, so an index may have shifted.
+        let written = |number: usize| edit::chunk(new, edited.focus[number]).unwrap();
+        let successor = |at: usize| {
+            let index = edited.origins.iter().position(|origin| *origin == Some(at));
+            edit::chunk(new, index.unwrap()).unwrap()
+        };
         match self {
-            Self::AddChunk(at, _, label, source) => {
-                let added = chunk(new, *at).unwrap();
+            Self::AddChunk(_, _, label, source) => {
+                let added = written(0);
                 after == before + 1
                     && has_lines(source)
                     && (label.is_empty() || added.label() == Some(label.trim_matches('"')))
@@ -201,18 +209,18 @@ impl Edit {
             | Self::Prepend(_, text)
             | Self::Append(_, text) => after == before && (text.is_empty() || has_lines(text)),
             Self::Replace(at, _, Some(language)) => {
-                chunk(new, *at).is_some_and(|it| it.language().eq_ignore_ascii_case(language))
+                successor(*at).language().eq_ignore_ascii_case(language)
             }
             Self::Delete(at) => after == before - usize::from(chunk(old, *at).is_some()),
             Self::Move(..) | Self::MoveSection(..) => visible_lines(old) == visible_lines(new),
             Self::Split(at, _) => {
-                let eval = |document, at| chunk(document, at).unwrap().options().value("eval");
+                let has_eval = |chunk: &Chunk| chunk.options().value("eval").is_some();
                 all_code(old) == all_code(new)
-                    && eval(old, *at).is_some() == eval(new, at + 1).is_some()
+                    && has_eval(chunk(old, *at).unwrap()) == has_eval(written(1))
             }
             Self::Merge(at, _) => {
                 all_code(old) == all_code(new)
-                    && chunk(old, *at).unwrap().label() == chunk(new, *at).unwrap().label()
+                    && chunk(old, *at).unwrap().label() == successor(*at).label()
             }
             Self::SetOption(at, key, value) if key != "label" => {
                 let meant = Value::from_r(&value.replace("false", "FALSE"));
@@ -226,21 +234,14 @@ impl Edit {
                 };
                 all_code(old) == all_code(new)
                     && (value == "hide"
-                        || chunk(new, *at)
-                            .unwrap()
-                            .options()
-                            .value(key.trim())
-                            .is_some_and(is_meant))
+                        || successor(*at).options().value(key.trim()).is_some_and(is_meant))
             }
             Self::SetOption(at, _, label) => {
-                chunk(new, *at).unwrap().label() == Some(label.trim_matches('"'))
+                successor(*at).label() == Some(label.trim_matches('"'))
             }
-            Self::Rename(at, label) => {
-                chunk(new, *at).unwrap().label() == Some(label.trim_matches('"'))
-            }
+            Self::Rename(at, label) => successor(*at).label() == Some(label.trim_matches('"')),
             Self::RemoveOption(at, key) => {
-                all_code(old) == all_code(new)
-                    && chunk(new, *at).unwrap().options().get(key).is_none()
+                all_code(old) == all_code(new) && successor(*at).options().get(key).is_none()
             }
             Self::SetKey(parents, key, _) | Self::RemoveKey(parents, key) => {
                 let was_valid = old.front_matter().is_none_or(|it| it.value().is_ok());
@@ -256,8 +257,11 @@ impl Edit {
 /// The cells' lines that are not blank, in any order.
 fn visible_lines(document: &Document) -> Vec<String> {
     let text: String = document.cells().iter().map(|cell| cell.text() + "\n").collect();
-    let mut lines: Vec<_> =
-        text.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect();
+    let mut lines: Vec<_> = text
+        .lines()
+        .filter(|line| !line.trim_matches(['>', ' ', '\t']).is_empty())
+        .map(str::to_owned)
+        .collect();
     lines.sort();
     lines
 }

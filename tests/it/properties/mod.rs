@@ -44,7 +44,7 @@ fn versions(first: Document, u: &mut Unstructured, edits: usize) -> Vec<Document
 fn real_documents() -> impl Iterator<Item = Document> {
     let folder =
         std::env::var_os("RMD_EDITOR_DOCUMENTS").map_or(PathBuf::from("corpus"), PathBuf::from);
-    documents_under(&folder).map(Result::unwrap).filter_map(|path| {
+    documents_under(&folder).unwrap().into_iter().filter_map(|path| {
         Some(
             Document::parse(std::fs::read_to_string(&path).ok()?, Dialect::of_path(&path)?)
                 .unwrap(),

@@ -1,75 +1,56 @@
 //! A document as one call finds it: which cell an index or a label names, and whether that is
 //! still the cell that the client saw there.
-//!
-//! People edit these files while an agent works. So each client has a view of each document, which
-//! its own edits carry forward and which a reply refreshes only for the cells that it shows.
 
 use std::path::Path;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::outline::{CellRow, rows};
-use super::{Call, Failure};
+use super::knowledge::View;
 use crate::edit::Refusal;
-use crate::knitr::{Cell, Document};
+use crate::knitr::Document;
 use crate::store::{Location, lock};
 use crate::syntax::excerpt;
-use crate::syntax::lines::normalised;
-
-/// A reply that corrects a view waits this long, so that calls which the client had sent by then
-/// are read, and known to be older than the correction.
-const GRACE: Duration = Duration::from_millis(20);
-
-/// The cell that the client believes to be at each index.
-#[derive(Debug)]
-pub(super) struct View(Vec<Option<Seen>>);
-
-#[derive(Clone, Debug)]
-struct Seen {
-    cell: Cell,
-    /// When the client learnt of it, if an outside change had to be made known.
-    since: Option<Instant>,
-}
-
-impl Seen {
-    /// An editor that only changes the line endings has not changed the cell.
-    fn is(&self, cell: &Cell) -> bool {
-        let plain = |cell: &Cell| normalised(&cell.source()).trim_end_matches('\n').to_owned();
-        self.cell == *cell || plain(&self.cell) == plain(cell)
-    }
-}
+use crate::tools::outline::{CellRow, rows};
+use crate::tools::{Call, Failure};
 
 // The parameters that name an existing cell.
 #[derive(Debug, Deserialize, JsonSchema)]
-pub(super) struct Target {
+pub(in crate::tools) struct Target {
     pub index: Option<i64>,
     /// Label, instead of index
     pub chunk: Option<String>,
 }
 
-pub(super) struct Opened<'a> {
+pub(in crate::tools) struct Opened<'a> {
     pub call: &'a Call,
     pub location: Location,
     pub document: Arc<Document>,
+    pub(super) view: Arc<Mutex<View>>,
+    /// The lines of old text that the caller wrote out, and so knows that it replaces.
+    pub(super) spelt_out: Vec<String>,
     /// Edits and runs refuse a stale index; reads show what is there now.
     is_guarded: bool,
 }
 
 impl Call {
     /// The document as it is now, for reading.
-    pub(super) fn open(&self, file_path: &str) -> Result<Opened<'_>, Failure> {
+    pub(in crate::tools) fn open(&self, file_path: &str) -> Result<Opened<'_>, Failure> {
         let location = self.store().locate(Path::new(file_path))?;
         let document = self.store().open(&location)?;
         Ok(self.opened(location, document))
     }
 
-    pub(super) fn opened(&self, location: Location, document: Arc<Document>) -> Opened<'_> {
-        let opened = Opened { call: self, location, document, is_guarded: false };
-        opened.with_view(|_| ());
-        opened
+    pub(in crate::tools) fn opened(
+        &self,
+        location: Location,
+        document: Arc<Document>,
+    ) -> Opened<'_> {
+        let view = self.session.views.of(&location.path, &document);
+        lock(&view).catch_up(&document, self.arrived);
+        self.workspace().retained_views.note_use(&view);
+        Opened { call: self, location, document, view, spelt_out: Vec::new(), is_guarded: false }
     }
 }
 
@@ -77,17 +58,6 @@ impl Opened<'_> {
     /// From here on an index must name the cell that the client saw there.
     pub fn guarded(self) -> Self {
         Self { is_guarded: true, ..self }
-    }
-
-    /// A client's first call on a document takes it as it finds it.
-    fn with_view<T>(&self, f: impl FnOnce(&mut Vec<Option<Seen>>) -> T) -> T {
-        let mut views = lock(&self.call.session.views);
-        if let Some(view) = views.get_mut(&self.location.path) {
-            return f(&mut view.0);
-        }
-        let cells =
-            self.document.cells().iter().map(|cell| Some(Seen { cell: cell.clone(), since: None }));
-        f(&mut views.entry(self.location.path.clone()).or_insert(View(cells.collect())).0)
     }
 
     pub fn target(&self, target: &Target) -> Result<usize, Failure> {
@@ -159,27 +129,19 @@ impl Opened<'_> {
     }
 
     fn guard(&self, at: usize, is_named_as_last: bool) -> Result<(), Failure> {
-        let cells = self.document.cells();
-        let is_current = || {
-            self.with_view(|view| {
-                match (if is_named_as_last { view.last() } else { view.get(at) }, cells.get(at)) {
-                    (Some(Some(seen)), Some(cell)) => {
-                        seen.is(cell) && seen.since.is_none_or(|since| since <= self.call.arrived)
-                    }
-                    (seen, cell) => seen.is_none() && cell.is_none(),
-                }
-            })
-        };
-        if !self.is_guarded || is_current() {
+        if !self.is_guarded || lock(&self.view).expects(at, is_named_as_last) {
             return Ok(());
         }
+        let count = self.document.cells().len();
         let message = format!(
             "The file has changed outside this session, and cell {at} is no longer the cell that you saw there. Nothing was done. \
-             Check the index and call again. The file has {} cells now; around that place:",
-            cells.len()
+             Check the index and call again. The file has {count} cells now; around that place:"
         );
-        let centre = at.min(cells.len());
-        Err(self.failure_showing(&message, centre.saturating_sub(3)..cells.len().min(centre + 4)))
+        let centre = at.min(count);
+        let outline =
+            self.failure_showing(&message, centre.saturating_sub(3)..count.min(centre + 4));
+        let diff = self.diff(&mut lock(&self.view), &[at.saturating_add(1)], false);
+        Err(Failure::new(format!("{outline}{diff}")))
     }
 
     fn failure_showing(&self, message: &str, indices: impl Iterator<Item = usize>) -> Failure {
@@ -190,53 +152,31 @@ impl Opened<'_> {
         )
     }
 
-    /// The outline lines of some cells, which the client has then seen.
+    /// The outline lines of some cells, whose places the client then knows.
     pub fn outline(&self, indices: impl Iterator<Item = usize>) -> Vec<CellRow> {
         let rows = rows(&self.document, indices);
-        self.show(rows.iter().map(|row| row.index));
+        self.show_places(rows.iter().map(|row| row.index));
         rows
     }
 
-    /// Notes that the reply shows these cells.
-    pub fn show(&self, indices: impl IntoIterator<Item = usize>) {
-        let (cells, since) = (self.document.cells(), Instant::now() + GRACE);
-        let mut is_corrected = false;
-        self.with_view(|view| {
-            for index in indices {
-                view.resize(
-                    if index + 1 == cells.len() { cells.len() } else { view.len().max(index + 1) },
-                    None,
-                );
-                match &mut view[index] {
-                    Some(seen) if seen.is(&cells[index]) => seen.cell = cells[index].clone(),
-                    other => {
-                        (*other, is_corrected) =
-                            (Some(Seen { cell: cells[index].clone(), since: Some(since) }), true)
-                    }
-                }
-            }
-            view.truncate(if cells.is_empty() { 0 } else { usize::MAX });
-        });
-        if is_corrected {
-            *lock(&self.call.reply_at) = Some(since);
+    /// Notes that the reply tells which cells stand at these indices, though not all of their text.
+    pub fn show_places(&self, indices: impl IntoIterator<Item = usize>) {
+        let mut view = lock(&self.view);
+        // A slow search may end after later calls have moved the view on.
+        if view.refers_to(&self.document) && view.learn_indices(indices, self.call.reply_time()) {
+            self.call.hold_reply();
         }
     }
 
-    /// Moves on to the version that the client's own edit made. A cell that the client knew stays
-    /// known at its new index, and one that it did not stays unknown.
+    /// Moves on to the version that the client's own edit made.
     pub fn advance(&mut self, document: Arc<Document>, origins: &[Option<usize>]) {
-        let old = self.document.cells();
-        self.with_view(|view| {
-            let carry = |(cell, origin): (&Cell, &Option<usize>)| {
-                let since = match *origin {
-                    Some(at) => view.get(at)?.as_ref().filter(|seen| seen.is(&old[at]))?.since,
-                    None => None,
-                };
-                Some(Seen { cell: cell.clone(), since })
-            };
-            let vanished = view.iter().skip(old.len()).cloned();
-            *view = document.cells().iter().zip(origins).map(carry).chain(vanished).collect();
-        });
+        let mut view = lock(&self.view);
+        // A rename changes other documents out of turn, so their views may have moved on.
+        if view.refers_to(&self.document) {
+            view.follow_edit(&self.document, &document, origins);
+        }
+        drop(view);
+        self.call.workspace().retained_views.note_use(&self.view);
         self.document = document;
     }
 }

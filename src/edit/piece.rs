@@ -1,0 +1,26 @@
+//! One cell of a draft, and where it came from.
+
+use crate::knitr::Cell;
+
+/// Unlike a document's cells, two pieces of prose may be neighbours.
+#[derive(Clone)]
+pub(super) struct Piece {
+    pub cell: Cell,
+    /// The index of the cell that this is, or is a new version of.
+    pub origin: Option<usize>,
+    /// The index of the cell that its last line came from, which differs where cells were joined.
+    pub bottom_origin: Option<usize>,
+    /// The caller is told where this piece ends up.
+    pub is_focus: bool,
+}
+
+impl Piece {
+    pub fn new(cell: Cell) -> Self {
+        Self { cell, origin: None, bottom_origin: None, is_focus: true }
+    }
+
+    /// A version of the cell that stood at an index.
+    pub fn from_cell(index: usize, cell: Cell) -> Self {
+        Self { cell, origin: Some(index), bottom_origin: Some(index), is_focus: false }
+    }
+}
