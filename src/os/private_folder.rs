@@ -1,26 +1,24 @@
 //! A folder that only this user can enter, and that goes when it is dropped or the server dies.
 
 use std::io;
-use std::path::Path;
-
-use tempfile::TempDir;
+use std::path::{Path, PathBuf};
 
 use super::{Watchdog, private_folder_permissions};
 
 #[derive(Debug)]
 pub(crate) struct PrivateFolder {
-    folder: TempDir,
+    path: PathBuf,
     _watchdog: Watchdog,
 }
 
 impl PrivateFolder {
     pub fn new(parent: &Path) -> io::Result<Self> {
         let folder = private_folder_builder("rmd-editor-").tempdir_in(parent)?;
-        Ok(Self { _watchdog: Watchdog::removing(folder.path())?, folder })
+        Ok(Self { _watchdog: Watchdog::removing(folder.path())?, path: folder.keep() })
     }
 
     pub fn path(&self) -> &Path {
-        self.folder.path()
+        &self.path
     }
 }
 

@@ -10,23 +10,33 @@ use crate::os;
 
 /// A program on `PATH`, or else in the active conda environment, R's home, or a usual place.
 pub(crate) fn find(name: &str) -> Option<PathBuf> {
-    let homes = ["CONDA_PREFIX", "R_HOME"]
+    let homes = ["CONDA_PREFIX", "R_HOME"].into_iter().filter_map(env::var_os).flat_map(|home| {
+        os::PROGRAM_SUBFOLDERS.iter().map(move |folder| Path::new(&home).join(folder))
+    });
+    path_folders()
         .into_iter()
-        .filter_map(env::var_os)
-        .map(|home| Path::new(&home).join("bin"));
-    let usual = os::USUAL_FOLDERS.iter().map(PathBuf::from);
-    // A relative entry would run whatever lies in the working directory.
-    let folders =
-        path_folders().into_iter().chain(homes).chain(usual).filter(|folder| folder.is_absolute());
-    which::which_in_global(name, env::join_paths(folders).ok()).ok()?.next()
+        .chain(homes)
+        .chain(os::usual_folders())
+        // A relative entry would run whatever lies in the working directory.
+        .filter(|folder| folder.is_absolute())
+        .find_map(|folder| find_in(&folder, name))
+}
+
+fn find_in(folder: &Path, name: &str) -> Option<PathBuf> {
+    os::PROGRAM_SUFFIXES
+        .iter()
+        .find_map(|suffix| which::which_global(folder.join(format!("{name}{suffix}"))).ok())
 }
 
 fn path_folders() -> Vec<PathBuf> {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect()
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&path).filter(|folder| folder != Path::new("")).collect()
 }
 
-/// A command that inherits none of the server's streams, which carry the protocol, nor its token.
-/// It reads and writes UTF-8, and finds the programs that are installed beside it.
+/// A command that inherits neither the server's streams, which carry the protocol, nor its token.
+///
+/// It reads and writes UTF-8. Its `PATH` ends with the program's own folder and the usual places,
+/// so that it finds pandoc and TeX even when a desktop client gave the server a bare `PATH`.
 pub(crate) fn command(program: &Path) -> Command {
     let mut command = Command::new(program);
     command
@@ -34,19 +44,15 @@ pub(crate) fn command(program: &Path) -> Command {
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .env_remove("RMD_EDITOR_TOKEN");
-    let beside = program.parent().filter(|folder| folder.is_absolute()).map(Path::to_owned);
-    if let Ok(path) =
-        env::join_paths(path_folders().into_iter().filter(|it| it != Path::new("")).chain(beside))
-    {
+    let mut folders = path_folders();
+    for folder in program.parent().map(Path::to_owned).into_iter().chain(os::usual_folders()) {
+        if folder.is_absolute() && folder.is_dir() && !folders.contains(&folder) {
+            folders.push(folder);
+        }
+    }
+    if let Ok(path) = env::join_paths(folders) {
         command.env("PATH", path);
     }
-    let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
-        .into_iter()
-        .find_map(|name| env::var(name).ok().filter(|it| !it.is_empty()));
-    if let Some(utf8) = os::UTF8_LOCALE
-        && !locale.is_some_and(|locale| locale.to_lowercase().replace('-', "").contains("utf8"))
-    {
-        command.env_remove("LC_ALL").env("LC_CTYPE", utf8);
-    }
+    os::use_utf8_locale(&mut command);
     command
 }

@@ -1,14 +1,20 @@
 //! Windows.
 
-use std::env;
-use std::fs::{File, Metadata, Permissions};
-use std::io;
-use std::path::{Path, PathBuf};
+mod access;
+mod processes;
+mod programs;
 
-/// A new file inherits its folder's access list.
-pub(crate) fn copy_access(_old: &File, metadata: &Metadata, new: &File) -> io::Result<()> {
-    new.set_permissions(metadata.permissions())
-}
+use std::fs::Permissions;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, io};
+
+pub(crate) use access::copy_access;
+#[allow(unused_imports)]
+pub(crate) use processes::{Group, detach, interrupt, is_alive, is_output_closed};
+pub(crate) use programs::{PROGRAM_SUBFOLDERS, PROGRAM_SUFFIXES, usual_folders};
+
+use super::cleanup::clean_up;
 
 /// The file to lock in a document's stead, since Windows cannot replace a file that is open. Every
 /// spelling of the document's path gives the same one, and its folder exists.
@@ -39,47 +45,36 @@ pub(crate) async fn termination() {
     }
 }
 
-pub(crate) const USUAL_FOLDERS: &[&str] = &[r"C:\Program Files\Quarto\bin"];
-
 /// R has used UTF-8 on Windows since 4.2.
-pub(crate) const UTF8_LOCALE: Option<&str> = None;
+pub(crate) fn use_utf8_locale(_command: &mut tokio::process::Command) {}
 
 /// The temporary folder is the user's own already.
 pub(crate) fn private_folder_permissions() -> Option<Permissions> {
     None
 }
 
-/// Nothing outlives a killed process here to clean up after it.
+/// Removes a folder when it is dropped. Nothing outlives a killed server here to do so.
 #[derive(Debug)]
-pub(crate) struct Watchdog;
+pub(crate) struct Watchdog(PathBuf);
 
 impl Watchdog {
-    pub fn removing(_folder: &Path) -> io::Result<Self> {
-        Ok(Self)
+    pub fn removing(folder: &Path) -> io::Result<Self> {
+        Ok(Self(folder.to_owned()))
     }
 }
 
-/// A process and its descendants, all of which are killed when this is dropped or the server dies.
-#[derive(Debug)]
-pub(crate) struct Group {
-    _job: win32job::Job,
-}
-
-impl Group {
-    pub fn spawn(
-        command: &mut tokio::process::Command,
-    ) -> io::Result<(Self, tokio::process::Child)> {
-        let job = win32job::Job::create_with_limit_info(
-            win32job::ExtendedLimitInfo::new().limit_kill_on_job_close(),
-        )?;
-        let child = command.kill_on_drop(true).spawn()?;
-        child.raw_handle().map(|handle| job.assign_process(handle as isize)).transpose()?;
-        Ok((Self { _job: job }, child))
-    }
-
-    /// Windows cannot send Ctrl-C to one child alone.
-    pub fn interrupt(&self) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        let folder = std::mem::take(&mut self.0);
+        // A process that was just killed holds on to its files for a moment.
+        clean_up(move || {
+            for _ in 0..40 {
+                if std::fs::remove_dir_all(&folder).is_ok() || !folder.exists() {
+                    break;
+                }
+                std::thread::sleep(Duration::from_millis(50));
+            }
+        });
     }
 }
 
@@ -90,7 +85,7 @@ pub(crate) async fn is_listening(_socket: &Path) -> bool {
     false
 }
 
-/// It inherits the access list of the user's home.
+/// The folder inherits the access list of the user's home.
 pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
     std::fs::create_dir_all(path)
 }
@@ -104,20 +99,11 @@ pub(crate) fn is_this_host(name: &str) -> bool {
     env::var("COMPUTERNAME").is_ok_and(|own| own.eq_ignore_ascii_case(name))
 }
 
-/// Asking takes unsafe code. A console that ends in order removes its mailbox, which tells too.
-pub(crate) fn is_alive(_pid: u32) -> bool {
-    true
-}
-
-pub(crate) fn interrupt(_pid: u32) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
-}
-
 pub(crate) fn jupyter_user_folder() -> Option<PathBuf> {
     Some(Path::new(&env::var_os("APPDATA")?).join("jupyter"))
 }
 
-/// Any user can write to the one under `PROGRAMDATA`, so Jupyter leaves it out too.
+/// There are none: any user can write to the folder under `PROGRAMDATA`, so Jupyter ignores it too.
 pub(crate) fn jupyter_system_folders() -> Vec<PathBuf> {
     Vec::new()
 }

@@ -1,5 +1,8 @@
 //! Linux and macOS.
 
+mod locale;
+mod programs;
+
 use std::env;
 use std::fs::{DirBuilder, File, Metadata, Permissions};
 use std::io;
@@ -8,9 +11,14 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+pub(crate) use locale::use_utf8_locale;
+pub(crate) use programs::{PROGRAM_SUBFOLDERS, PROGRAM_SUFFIXES, usual_folders};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process};
 use tokio::signal::unix::{SignalKind, signal};
 use xattr::FileExt;
+
+use super::cleanup::clean_up;
 
 /// Gives a new file the owner, extended attributes (where ACLs live) and mode of the one that it
 /// replaces. Only root may give a file away, and not every file system has attributes.
@@ -26,12 +34,11 @@ pub(crate) fn copy_access(old: &File, metadata: &Metadata, new: &File) -> io::Re
 }
 
 /// There is no separate lock file: the document itself is locked, and can be replaced while open.
-#[allow(dead_code)]
 pub(crate) fn lock_file_of(_document: &Path) -> io::Result<Option<PathBuf>> {
     Ok(None)
 }
 
-/// What a brand-new document is created with, before the umask.
+/// The permissions of a new document, before the umask is applied.
 pub(crate) fn new_file_permissions() -> Option<Permissions> {
     Some(Permissions::from_mode(0o666))
 }
@@ -54,28 +61,26 @@ pub(crate) async fn termination() {
     }
 }
 
-/// Where R, Python and Quarto often are when a desktop client passes on a bare `PATH`.
-pub(crate) const USUAL_FOLDERS: &[&str] = &[
-    "/usr/local/bin",
-    "/usr/bin",
-    "/opt/homebrew/bin",
-    "/opt/quarto/bin",
-    "/Library/Frameworks/R.framework/Resources/bin",
-    "/Applications/quarto/bin",
-];
+/// Whether standard output is a pipe or a socket that has lost its reader.
+pub(crate) fn is_output_closed() -> bool {
+    let output = io::stdout();
+    let mut watched = [PollFd::new(&output, PollFlags::OUT)];
+    poll(&mut watched, Some(&Timespec::default())).is_ok()
+        && watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
+}
 
-pub(crate) const UTF8_LOCALE: Option<&str> =
-    Some(if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" });
-
-/// What only the owner may enter.
+/// The permissions of a folder that only its owner may enter.
 pub(crate) fn private_folder_permissions() -> Option<Permissions> {
     Some(Permissions::from_mode(0o700))
 }
 
-/// A shell that runs a script once this process lets go of it, which includes being killed: all
-/// that it waits for is the end of a pipe.
+/// A shell that runs a script when this is dropped or the server is killed. Either closes the pipe
+/// that the shell is reading.
 #[derive(Debug)]
-pub(crate) struct Watchdog(Child);
+pub(crate) struct Watchdog {
+    pid: Pid,
+    shell: Option<Child>,
+}
 
 impl Watchdog {
     fn new(script: &str, argument: &std::ffi::OsStr) -> io::Result<Self> {
@@ -87,7 +92,9 @@ impl Watchdog {
             .arg(argument)
             .process_group(0)
             .current_dir("/");
-        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
+        let shell =
+            shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        Ok(Self { pid: Pid::from_child(&shell), shell: Some(shell) })
     }
 
     /// Removes a folder. After a crash it first lets the processes that write there be killed.
@@ -98,15 +105,17 @@ impl Watchdog {
 
 impl Drop for Watchdog {
     fn drop(&mut self) {
-        let _ = self.0.stdin.take().map(|mut pipe| io::Write::write_all(&mut pipe, b"yes\n"));
-        let _ = self.0.wait();
+        let Some(mut shell) = self.shell.take() else { return };
+        let _ = shell.stdin.take().map(|mut pipe| io::Write::write_all(&mut pipe, b"yes\n"));
+        clean_up(move || drop(shell.wait()));
     }
 }
 
 /// A process and its descendants, all of which are killed when this is dropped or the server dies.
 ///
-/// The watchdog leads their process group, so its id cannot pass to a stranger. On Linux it also
-/// finds those that left the group, as Jupyter kernels do, by a mark in their environment.
+/// The watchdog leads their process group, so no unrelated process can be given the group's id. On
+/// Linux it also finds those that left the group, as Jupyter kernels do, by a variable
+/// that they inherit.
 #[derive(Debug)]
 pub(crate) struct Group(Watchdog);
 
@@ -121,14 +130,20 @@ impl Group {
         done; kill -KILL 0"#;
         let mark = format!("RMD_EDITOR_TREE_{:016X}", getrandom::u64().map_err(io::Error::other)?);
         let watchdog = Watchdog::new(KILL, mark.as_ref())?;
-        let child = command.env(mark, "1").process_group(watchdog.0.id().cast_signed()).spawn()?;
+        let child = command.env(mark, "1").process_group(watchdog.pid.as_raw_pid()).spawn()?;
         Ok((Self(watchdog), child))
     }
 
     /// What Ctrl-C does in a terminal.
     pub fn interrupt(&self) -> io::Result<()> {
-        Ok(kill_process_group(Pid::from_child(&self.0.0), Signal::INT)?)
+        Ok(kill_process_group(self.0.pid, Signal::INT)?)
     }
+}
+
+/// Lets the child outlive this process, and spares it this one's Ctrl-C.
+#[allow(dead_code)]
+pub(crate) fn detach(command: &mut Command) {
+    command.process_group(0);
 }
 
 /// The longest folder name that leaves room for a socket's in the 104 bytes that macOS allows.
