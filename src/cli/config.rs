@@ -7,10 +7,14 @@ use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::print;
-use crate::mcp::TOKEN_VARIABLE;
+use crate::mcp::{TOKEN_VARIABLE, token_from_environment};
 use crate::tools::Failure;
 
 const NAME: &str = env!("CARGO_PKG_NAME");
+
+/// Over stdio, mcptools waits four seconds for a reply, and takes a later one for the next call's.
+/// So it always connects over HTTP, to this port unless another is given.
+const MCPTOOLS_PORT: u16 = 8321;
 
 #[derive(Args)]
 pub(super) struct Config {
@@ -37,11 +41,15 @@ enum Client {
 impl Config {
     pub fn run(self, json: bool) -> Result<ExitCode, Failure> {
         let client = self.client;
-        let entry = match self.http {
-            Some(port) => client.connecting(&format!("http://127.0.0.1:{port}/mcp")),
+        let port = self.http.or((client == Client::Mcptools).then_some(MCPTOOLS_PORT));
+        let entry = match port {
+            Some(port) => client.connecting(&format!("http://127.0.0.1:{port}/mcp"))?,
             None => client.starting(serde_json::to_value(std::env::current_exe()?)?),
         };
         // Advice goes to standard error, so that the output can be redirected into the file.
+        if let Some(port) = port {
+            writeln!(io::stderr(), "{}", client.advice_on_connecting(port))?;
+        }
         writeln!(io::stderr(), "Add this to {}:", client.file())?;
         print(&match client {
             Client::Codex if !json => {
@@ -78,9 +86,30 @@ impl Client {
         }
     }
 
+    /// Whether replies go to R code, which wants them structured, and not straight to a model.
+    fn is_program(self) -> bool {
+        matches!(self, Self::Gptr | Self::Mcptools)
+    }
+
+    /// Whether its settings can name an environment variable in the token's place.
+    fn expands_variables(self) -> bool {
+        !matches!(self, Self::ClaudeDesktop | Self::Antigravity)
+    }
+
+    fn advice_on_connecting(self, port: u16) -> String {
+        let structured = if self.is_program() { " --structured" } else { "" };
+        let token = match self.expands_variables() {
+            true => "Set the variable to the same secret for the client.",
+            false => "These settings hold its value, so keep them private.",
+        };
+        format!(
+            "Keep `{NAME} serve --http {port}{structured}` running, with {TOKEN_VARIABLE} set. {token}"
+        )
+    }
+
     fn starting(self, command: Value) -> Value {
         match self {
-            Self::Gptr | Self::Mcptools => {
+            _ if self.is_program() => {
                 json!({ "command": command, "args": ["serve", "--structured"] })
             }
             Self::Vscode => json!({ "type": "stdio", "command": command, "args": ["serve"] }),
@@ -92,25 +121,41 @@ impl Client {
         }
     }
 
-    /// The token appears only as the client's own way to name an environment variable.
-    fn connecting(self, url: &str) -> Value {
-        let prefix = if matches!(self, Self::Cursor | Self::Vscode) { "env:" } else { "" };
-        let bearer = format!("Bearer ${{{prefix}{TOKEN_VARIABLE}}}");
-        let headers = json!({ "Authorization": bearer });
+    /// How the settings spell the token: by the name of its variable wherever that works.
+    fn token(self) -> Result<String, Failure> {
         match self {
+            _ if !self.expands_variables() => token_from_environment().ok_or_else(|| {
+                Failure::new(format!(
+                    "This client cannot read the token from a variable, so its settings must hold it. \
+                     Set {TOKEN_VARIABLE} to the server's token, and run this again."
+                ))
+            }),
+            Self::Cursor | Self::Vscode => Ok(format!("${{env:{TOKEN_VARIABLE}}}")),
+            _ => Ok(format!("${{{TOKEN_VARIABLE}}}")),
+        }
+    }
+
+    fn connecting(self, url: &str) -> Result<Value, Failure> {
+        let bearer = format!("Bearer {}", self.token()?);
+        let headers = json!({ "Authorization": bearer });
+        Ok(match self {
             Self::ClaudeCode | Self::Vscode => {
                 json!({ "type": "http", "url": url, "headers": headers })
             }
-            // Its file can only start programs, so a bridge makes the connection.
-            Self::ClaudeDesktop => {
-                json!({ "command": "npx", "args": ["-y", "mcp-remote", url, "--header", format!("Authorization: {bearer}")] })
-            }
+            // Its file can only start programs, so a bridge makes the connection. The bridge fills
+            // in the variable, which keeps the token out of the list of processes, and keeps out of
+            // the arguments a space that Claude Desktop does not quote on Windows.
+            Self::ClaudeDesktop => json!({
+                "command": "npx",
+                "args": ["-y", "mcp-remote", url, "--header", "Authorization:${RMD_EDITOR_BEARER}"],
+                "env": { "RMD_EDITOR_BEARER": bearer },
+            }),
             Self::Codex => {
                 json!({ "url": url, "bearer_token_env_var": TOKEN_VARIABLE, "tool_timeout_sec": 660 })
             }
             Self::Gemini => json!({ "httpUrl": url, "headers": headers }),
             Self::Antigravity => json!({ "serverUrl": url, "headers": headers }),
             Self::Cursor | Self::Gptr | Self::Mcptools => json!({ "url": url, "headers": headers }),
-        }
+        })
     }
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum};
 
 use super::in_workspace;
-use crate::mcp::{self, Handler, Offer};
+use crate::mcp::{self, ServerOptions};
 use crate::store::Store;
 use crate::tools::{Failure, Group};
 
@@ -32,13 +32,15 @@ impl Serve {
         let store = self.root.as_deref().map(Store::within).transpose()?.unwrap_or_default();
         let groups =
             if self.tools.is_empty() { Group::value_variants().to_vec() } else { self.tools };
-        let offer = Offer { groups, is_structured: self.structured };
-        in_workspace(store, |workspace| async move {
+        let options = ServerOptions { groups, is_structured: self.structured };
+        let result = in_workspace(store, |workspace| async move {
             match self.http {
-                Some(port) => mcp::serve_http(&workspace, offer, port).await?,
-                None => mcp::serve_stdio(Handler::new(&workspace, offer)).await?,
+                Some(port) => mcp::serve_http(&workspace, options, port).await?,
+                None => mcp::serve_stdio(&workspace, options).await?,
             }
             Ok(ExitCode::SUCCESS)
-        })
+        });
+        crate::os::wait_for_cleanup();
+        result
     }
 }

@@ -1,26 +1,25 @@
-//! `tools/list` and `tools/call` for one client.
+//! `tools/list` and `tools/call`, for either transport.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
+use axum::http::request;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
-    ServerConfig, Tool, ToolAnnotations,
+    JsonObject, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+    ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio::sync::mpsc;
 
-use crate::store::lock;
-use crate::tools::{
-    self, Call, Effect, Failure, Group, Output, Progress, Session, ToolSpec, Workspace,
-};
+use super::clients::{ClientKey, Clients, OpenRequest};
+use crate::tools::{self, Call, Effect, Group, Output, Progress, Session, ToolSpec};
 
-/// What the server offers its clients.
+/// What the command line chooses for a server.
 #[derive(Clone, Debug)]
-pub(crate) struct Offer {
+pub(crate) struct ServerOptions {
+    /// The tools on offer.
     pub groups: Vec<Group>,
     /// Replies also carry `structuredContent`.
     pub is_structured: bool,
@@ -30,49 +29,32 @@ pub(crate) struct Offer {
 #[derive(Clone, Copy)]
 pub(super) struct Arrival(pub Instant);
 
-pub(crate) struct Handler {
-    workspace: Arc<Workspace>,
-    offer: Offer,
-    session: Arc<Session>,
-    /// Over HTTP the newest protocol has no sessions, and makes a handler for each request. Its
-    /// clients are told apart by their names, so that what each has seen is still remembered.
-    sessions_by_name: Arc<Mutex<HashMap<String, Arc<Session>>>>,
+/// Whose calls a handler gets.
+#[derive(Clone)]
+pub(super) enum Callers {
+    /// The client on standard input.
+    One(Arc<Session>),
+    /// Any client over HTTP.
+    Many(Arc<Clients>),
+}
+
+#[derive(Clone)]
+pub(super) struct Handler {
+    options: ServerOptions,
+    callers: Callers,
 }
 
 impl Handler {
-    pub fn new(workspace: &Arc<Workspace>, offer: Offer) -> Self {
-        Self {
-            workspace: Arc::clone(workspace),
-            offer,
-            session: Session::new(workspace),
-            sessions_by_name: Arc::default(),
-        }
-    }
-
-    pub(super) fn for_another_client(&self) -> Self {
-        Self {
-            sessions_by_name: Arc::clone(&self.sessions_by_name),
-            ..Self::new(&self.workspace, self.offer.clone())
-        }
-    }
-
-    fn session(&self, context: &RequestContext<RoleServer>) -> Arc<Session> {
-        let request = context.extensions.get::<axum::http::request::Parts>();
-        if request.is_none_or(|request| request.headers.contains_key("mcp-session-id")) {
-            return Arc::clone(&self.session);
-        }
-        let name = context.meta.client_info().map(|client| client.name).unwrap_or_default();
-        Arc::clone(
-            lock(&self.sessions_by_name).entry(name).or_insert_with(|| Arc::clone(&self.session)),
-        )
+    pub fn new(options: ServerOptions, callers: Callers) -> Self {
+        Self { options, callers }
     }
 
     fn tools(&self) -> impl Iterator<Item = &'static ToolSpec> {
-        tools::all().filter(|tool| self.offer.groups.contains(&tool.group))
+        tools::all().filter(|tool| self.options.groups.contains(&tool.group))
     }
 
     fn is_structured(&self, tool: &ToolSpec) -> bool {
-        self.offer.is_structured && !tool.may_have_images
+        self.options.is_structured && !tool.may_have_images
     }
 
     fn listing(&self, tool: &ToolSpec) -> Tool {
@@ -84,6 +66,54 @@ impl Handler {
         let mut listing = Tool::new(tool.name, description, schema).with_annotations(annotations);
         listing.output_schema = self.is_structured(tool).then(|| tool.output_schema().into());
         listing
+    }
+
+    async fn run(
+        &self,
+        tool: &ToolSpec,
+        arguments: JsonObject,
+        session: &Arc<Session>,
+        context: &RequestContext<RoleServer>,
+    ) -> Output {
+        let (mut call, wants_json) = (Call::new(session), self.is_structured(tool));
+        call.arrived = context.extensions.get().map_or(call.arrived, |Arrival(at)| *at);
+        call.cancel = context.ct.clone();
+        let Some(token) = context.meta.get_progress_token() else {
+            return tool.call(arguments, &call, wants_json).await;
+        };
+        let (sender, mut reports) = mpsc::unbounded_channel();
+        call.progress = Some(sender);
+        // Dropping the call closes the channel, so every report is sent before the reply.
+        let running = async move { tool.call(arguments, &call, wants_json).await };
+        let reporting = async {
+            while let Some(Progress { done, total, message }) = reports.recv().await {
+                let mut progress = ProgressNotificationParam::new(token.clone(), done as f64)
+                    .with_message(message);
+                progress.total = total.map(|total| total as f64);
+                // This fails only if the client has gone or has cancelled the call.
+                let _ = context.peer.notify_progress(progress).await;
+            }
+        };
+        tokio::join!(biased; running, reporting).0
+    }
+
+    /// Runs a tool when its client's turn comes. Over stdio, the transport has seen to that.
+    async fn run_over_http(
+        &self,
+        tool: &ToolSpec,
+        arguments: JsonObject,
+        clients: &Clients,
+        mut context: RequestContext<RoleServer>,
+    ) -> Option<Output> {
+        context.extensions.insert(Arrival(Instant::now()));
+        let head = context.extensions.get::<request::Parts>()?;
+        let client = clients.get_or_add(ClientKey::of_request(&head.headers, &context.meta));
+        let _admission = context.ct.run_until_cancelled(client.pacer.admit()).await?;
+        let output = self.run(tool, arguments, &client.session, &context).await;
+        let images: usize = output.images.iter().map(|image| image.base64.len()).sum();
+        let open = head.extensions.get::<Arc<OpenRequest>>()?;
+        open.reply.get_or_init(|| client.pacer.count_unread(output.text.len() + images));
+        Some(output)
     }
 }
 
@@ -111,38 +141,23 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let Some(tool) = self.tools().find(|tool| tool.name == request.name) else {
-            let failure = Failure::new(format!(
-                "This server offers no tool `{}`; tools/list shows those it does.",
-                request.name
-            ));
-            return Ok(result(failure.into()).into());
+            let message =
+                format!("This server has no tool `{}`; tools/list names its tools.", request.name);
+            return Err(ErrorData::invalid_params(message, None));
         };
-        let mut call = Call::new(&self.session(&context));
-        call.arrived = context.extensions.get().map_or(call.arrived, |Arrival(at)| *at);
-        call.cancel = context.ct.clone();
-        let (arguments, wants_json) =
-            (request.arguments.unwrap_or_default(), self.is_structured(tool));
-        let Some(token) = context.meta.get_progress_token() else {
-            return Ok(result(tool.call(arguments, &call, wants_json).await).into());
-        };
-        let (sender, mut reports) = mpsc::unbounded_channel();
-        call.progress = Some(sender);
-        // Dropping the call ends the reports, so that all are sent before the reply.
-        let running = async move { tool.call(arguments, &call, wants_json).await };
-        let reporting = async {
-            while let Some(Progress { done, total, message }) = reports.recv().await {
-                let mut progress = ProgressNotificationParam::new(token.clone(), done as f64)
-                    .with_message(message);
-                progress.total = total.map(|total| total as f64);
-                // A client that has gone will not miss it.
-                let _ = context.peer.notify_progress(progress).await;
+        let arguments = request.arguments.unwrap_or_default();
+        let output = match &self.callers {
+            Callers::One(session) => self.run(tool, arguments, session, &context).await,
+            Callers::Many(clients) => {
+                let output = self.run_over_http(tool, arguments, clients, context).await;
+                output.ok_or_else(|| ErrorData::internal_error("The call was cancelled.", None))?
             }
         };
-        Ok(result(tokio::join!(biased; running, reporting).0).into())
+        Ok(result(output).into())
     }
 }
 
-pub(super) fn result(output: Output) -> CallToolResult {
+fn result(output: Output) -> CallToolResult {
     let images =
         output.images.into_iter().map(|image| ContentBlock::image(image.base64, image.mime_type));
     let content = [ContentBlock::text(output.text)].into_iter().chain(images).collect();

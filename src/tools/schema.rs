@@ -1,7 +1,8 @@
 //! Flat JSON Schemas, and arguments brought into line with them.
 //!
 //! Several clients ignore or reject `$ref`, `anyOf` and lists of types, so none appear. Models and
-//! R send numbers for text and lone values for lists, so those are accepted.
+//! R send numbers for text and lone values for lists, so those are accepted. So is an object as JSON
+//! text, since OpenAI's strict mode cannot send one whose keys the schema does not list.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -44,7 +45,7 @@ fn flatten(schema: &mut Schema) {
     if let Some(Value::String(description)) = schema.get_mut("description") {
         *description = description.replace('\n', " ");
     }
-    // These say nothing that a caller would not assume.
+    // Keywords that only state what a caller would assume are dropped, to save tokens.
     schema.retain(|key, value| match key.as_str() {
         "title" | "format" | "minimum" => false,
         "additionalProperties" => value != true,
@@ -83,6 +84,17 @@ pub(super) fn conform(
                 known.join(", ")
             )));
         };
+        if let Value::String(text) = value
+            && takes_objects(wanted)
+        {
+            *value = serde_json::from_str(text).map_err(|error| {
+                Failure::new(format!(
+                    "The parameter `{name}` of {tool} is text that is not valid JSON: {error}. \
+                     Give an {}, or its JSON as text.",
+                    wanted["type"].as_str().unwrap_or_default()
+                ))
+            })?;
+        }
         if !coerce(value, wanted) {
             return Err(Failure::new(format!(
                 "The parameter `{name}` of {tool} must be of type {}.",
@@ -91,6 +103,10 @@ pub(super) fn conform(
         }
     }
     Ok(arguments)
+}
+
+fn takes_objects(schema: &Value) -> bool {
+    schema["type"] == "object" || schema["items"]["type"] == "object"
 }
 
 fn type_name(schema: &Value) -> String {
@@ -115,7 +131,7 @@ fn coerce(value: &mut Value, schema: &Value) -> bool {
         ("integer" | "number" | "boolean" | "object", Value::String(text)) => {
             *value = serde_json::from_str(text).unwrap_or_default()
         }
-        // R has one empty list for both.
+        // R writes an empty list as `[]`, even where it stands for an object.
         ("object", Value::Array(items)) if items.is_empty() => *value = Object::new().into(),
         _ => {}
     }

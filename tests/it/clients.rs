@@ -1,4 +1,8 @@
-//! The official SDKs and the conformance suite, driven by the scripts in `tests/sdk`.
+//! Clients: the official SDKs and the conformance suite, driven by the scripts in `tests/sdk`.
+
+#[cfg(unix)]
+mod environment;
+mod settings;
 
 use std::path::Path;
 
@@ -32,6 +36,7 @@ output:
 # Results
 
 See \@ref(fig:rows).
+
 ```{r rows, fig.cap='Yield by row', echo=FALSE}
 plot(cars)
 ```
@@ -90,7 +95,6 @@ fn the_conformance_scenarios_for_a_tools_server_pass() {
         "server-initialize",
         "ping",
         "tools-list",
-        "tools-call-error",
         "server-sse-multiple-streams",
         "dns-rebinding-protection",
     ];

@@ -2,32 +2,45 @@
 
 use serde_json::{Value, json};
 
+use crate::protocol::{
+    batch_of_appends, call_message, check_replies_to_appends, initialize_message, newest_meta,
+};
 use crate::support::{Folder, HttpServer, editor};
 
 const BEARER: (&str, &str) = ("Authorization", "Bearer s3cret-token");
+const TOKEN: (&str, &str) = ("RMD_EDITOR_TOKEN", "s3cret-token");
 
 fn start() -> HttpServer {
-    HttpServer::start(
-        editor()
-            .arg("serve")
-            .env("RMD_EDITOR_TOKEN", "s3cret-token")
-            .env("RMD_EDITOR_LOG", "trace"),
-    )
-}
-
-fn hello() -> Value {
-    let params = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "t", "version": "1" } });
-    json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params })
+    HttpServer::start(editor().arg("serve").envs([TOKEN]))
 }
 
 fn call(tool: &str, arguments: Value) -> Value {
-    json!({ "jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": { "name": tool, "arguments": arguments } })
+    call_message(2, tool, arguments)
+}
+
+fn open_session(server: &HttpServer) -> String {
+    server.post(&[BEARER], &initialize_message()).session
+}
+
+/// Calls a tool as revision 2026-07-28 does, without a session.
+fn call_without_session(
+    server: &HttpServer,
+    meta: Value,
+    header: (&str, &str),
+    (tool, arguments): (&str, Value),
+) -> Value {
+    let mut request = call(tool, arguments);
+    request["params"]["_meta"] = meta;
+    let version = ("MCP-Protocol-Version", "2026-07-28");
+    let headers = [BEARER, version, ("Mcp-Method", "tools/call"), ("Mcp-Name", tool), header];
+    server.post(&headers, &request).message
 }
 
 #[test]
 fn a_request_needs_the_token_and_a_local_host_and_origin() {
-    let mut server = start();
-    let status = |headers: &[_]| server.post(headers, &hello()).status;
+    let mut server =
+        HttpServer::start(editor().arg("serve").envs([TOKEN, ("RMD_EDITOR_LOG", "trace")]));
+    let status = |headers: &[_]| server.post(headers, &initialize_message()).status;
     assert_eq!(status(&[]), 401);
     for wrong in ["Bearer s3cret", "Bearer s3cret-token2", "Bearer ", "Basic s3cret-token"] {
         assert_eq!(status(&[("Authorization", wrong)]), 401, "{wrong}");
@@ -37,7 +50,7 @@ fn a_request_needs_the_token_and_a_local_host_and_origin() {
         assert_eq!(status(&[BEARER, foreign]), 403, "{foreign:?}");
     }
     assert_eq!(status(&[BEARER, ("Origin", "http://localhost:6274")]), 200);
-    let session = server.post(&[BEARER], &hello()).session;
+    let session = open_session(&server);
     server.post(
         &[BEARER, ("Mcp-Session-Id", &session)],
         &call("list_cells", json!({ "file_path": "a" })),
@@ -59,8 +72,11 @@ fn without_a_token_one_is_made_in_a_private_file() {
         ),
         (64, 0o600)
     );
-    assert_eq!(server.post(&[("Authorization", &format!("Bearer {token}"))], &hello()).status, 200);
-    assert_eq!(server.post(&[("Authorization", "Bearer ")], &hello()).status, 401);
+    assert_eq!(
+        server.post(&[("Authorization", &format!("Bearer {token}"))], &initialize_message()).status,
+        200
+    );
+    assert_eq!(server.post(&[("Authorization", "Bearer ")], &initialize_message()).status, 401);
 }
 
 /// After another client deletes the first chunk, index 0 no longer names what ours saw.
@@ -80,7 +96,7 @@ fn assert_own_views(call_as: impl Fn(usize, &str, Value) -> Value) {
 #[test]
 fn each_session_has_its_own_view() {
     let server = start();
-    let sessions = [(); 2].map(|()| server.post(&[BEARER], &hello()).session);
+    let sessions = [(); 2].map(|()| open_session(&server));
     assert_own_views(|client, tool, arguments| {
         server
             .post(&[BEARER, ("Mcp-Session-Id", &sessions[client])], &call(tool, arguments))
@@ -89,17 +105,56 @@ fn each_session_has_its_own_view() {
 }
 
 #[test]
-fn clients_without_sessions_are_told_apart_by_name() {
+fn clients_without_sessions_are_told_apart_by_whatever_differs() {
+    const NAMES: [&str; 2] = ["one", "two"];
     let server = start();
-    assert_own_views(|client, tool, arguments| {
-        let mut request = call(tool, arguments);
-        request["params"]["_meta"] = crate::protocol::newest_meta(&client.to_string());
-        let headers = [
-            BEARER,
-            ("MCP-Protocol-Version", "2026-07-28"),
-            ("Mcp-Method", "tools/call"),
-            ("Mcp-Name", tool),
-        ];
-        server.post(&headers, &request).message
-    });
+    for field in ["name", "version", "title"] {
+        assert_own_views(|client, tool, arguments| {
+            let mut meta = newest_meta("same");
+            meta["io.modelcontextprotocol/clientInfo"][field] = NAMES[client].into();
+            // What changes with every request must not make a client a stranger.
+            let trace = ("X-Request-Id", &*fastrand::u64(..).to_string());
+            call_without_session(&server, meta, trace, (tool, arguments))
+        });
+    }
+    for header in ["User-Agent", "Mcp-Session-Id"] {
+        assert_own_views(|client, tool, arguments| {
+            let header = (header, NAMES[client]);
+            call_without_session(&server, newest_meta("same"), header, (tool, arguments))
+        });
+    }
+}
+
+#[test]
+fn a_batch_is_applied_in_order_and_answered_in_one_array() {
+    let (folder, server) = (Folder::new(), start());
+    let session = open_session(&server);
+    let post = |session, body| server.post(&[BEARER, ("Mcp-Session-Id", session)], &body);
+    assert_eq!(post("unknown", batch_of_appends(&folder)).status, 404);
+    check_replies_to_appends(&folder, &post(&session, batch_of_appends(&folder)).message);
+    let notifications = json!([{ "jsonrpc": "2.0", "method": "notifications/initialized" }]);
+    assert_eq!(post(&session, notifications).status, 202);
+    assert_eq!(post(&session, json!([])).message["error"]["code"], -32600);
+}
+
+#[test]
+fn the_least_recently_used_clients_are_forgotten() {
+    let server = start();
+    let ping = |session: &str| {
+        let ping = json!({ "jsonrpc": "2.0", "id": 2, "method": "ping" });
+        server.post(&[BEARER, ("Mcp-Session-Id", session)], &ping).status
+    };
+    let with_session = |_: usize| drop(open_session(&server));
+    let without_session = |number: usize| {
+        let (meta, call) = (newest_meta(&number.to_string()), ("list_cells", json!({})));
+        call_without_session(&server, meta, ("User-Agent", "tests"), call);
+    };
+    for connect in [&with_session as &dyn Fn(usize), &without_session] {
+        let (active, abandoned) = (open_session(&server), open_session(&server));
+        for number in 0..120 {
+            connect(number);
+            assert_eq!(ping(&active), 200);
+        }
+        assert_eq!(ping(&abandoned), 404);
+    }
 }

@@ -1,5 +1,9 @@
 //! MCP over stdio: the listing, bad messages, lenient arguments and the order of calls.
 
+mod arguments;
+mod batches;
+mod streams;
+
 use std::io::Write;
 use std::process::Stdio;
 
@@ -15,6 +19,52 @@ pub fn newest_meta(client: &str) -> Value {
         "io.modelcontextprotocol/clientInfo": { "name": client, "version": "1" },
         "io.modelcontextprotocol/clientCapabilities": {},
     })
+}
+
+pub fn initialize_message() -> Value {
+    let client = json!({ "name": "tests", "version": "1" });
+    let params =
+        json!({ "protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": client });
+    json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params })
+}
+
+pub fn call_message(id: impl Into<Value>, tool: &str, arguments: Value) -> Value {
+    let params = json!({ "name": tool, "arguments": arguments });
+    json!({ "jsonrpc": "2.0", "id": id.into(), "method": "tools/call", "params": params })
+}
+
+/// Forty edits of one document, a notification, and three members that must be refused.
+pub fn batch_of_appends(folder: &Folder) -> Value {
+    let path = folder.write("doc.Rmd", "start\n");
+    let append = |number: usize| {
+        let arguments = json!({ "file_path": path, "index": 0, "source": number });
+        call_message(100 + number, "append_to_cell", arguments)
+    };
+    let others = [
+        json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }),
+        json!("no message"),
+        initialize_message(),
+        call_message(2, "no_such_tool", json!({})),
+    ];
+    (0..40).map(append).chain(others).collect()
+}
+
+#[track_caller]
+pub fn check_replies_to_appends(folder: &Folder, replies: &Value) {
+    let mut outcomes: Vec<_> = (replies.as_array().expect("an array").iter())
+        .map(|it| {
+            (it["id"].as_u64(), it["error"]["code"].as_i64(), it["result"]["isError"] == false)
+        })
+        .collect();
+    outcomes.sort_unstable();
+    let refused = [(None, -32600), (Some(1), -32600), (Some(2), -32602)];
+    let refused = refused.into_iter().map(|(id, code)| (id, Some(code), false));
+    assert_eq!(
+        outcomes,
+        Vec::from_iter(refused.chain((100..140).map(|id| (Some(id), None, true))))
+    );
+    let appended: String = (0..40).map(|number| format!("{number}\n")).collect();
+    assert_eq!(folder.read("doc.Rmd"), format!("start\n{appended}"));
 }
 
 fn listing(arguments: &[&str]) -> Vec<Value> {
@@ -76,9 +126,13 @@ fn groups_limit_what_is_listed_and_what_can_be_called() {
     expect![[r#""list_cells" true, "get_cell" true, "find_in_rmd" true, "get_chunk_options" true, "get_frontmatter" true, "check_document" true"#]].assert_eq(&names.join(", "));
     let folder = Folder::new();
     let path = folder.write("doc.Rmd", "Text\n");
-    Server::from_command(editor().args(["serve", "--tools", "read,run"]))
-        .on(&path, "delete_cell", json!({ "index": 0 }))
-        .error();
+    let mut server = Server::from_command(editor().args(["serve", "--tools", "read,run"]));
+    for tool in ["delete_cell", "no_such_tool"] {
+        let id = server.start_call(tool, json!({ "file_path": path, "index": 0 }));
+        let error = server.receive(&id)["error"].take();
+        assert_eq!(error["code"], -32602);
+        assert!(error["message"].as_str().unwrap().contains(&format!("no tool `{tool}`")));
+    }
     assert_eq!(folder.read("doc.Rmd"), "Text\n");
 }
 
@@ -133,11 +187,10 @@ fn a_message_past_the_limit_is_refused_by_its_id() {
 #[test]
 fn discovery_is_answered_and_a_handshake_may_follow() {
     let mut process = editor().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "t", "version": "1" } });
     let requests = [
         ("server/discover", json!({})),
         ("server/discover", json!({ "_meta": newest_meta("t") })),
-        ("initialize", hello),
+        ("initialize", initialize_message()["params"].take()),
         ("tools/list", json!({})),
     ];
     for (id, (method, params)) in requests.into_iter().enumerate() {
@@ -157,39 +210,6 @@ fn discovery_is_answered_and_a_handshake_may_follow() {
         replies.iter().map(|reply| reply["result"].is_object()).collect::<Vec<_>>(),
         [false, true, true, true],
         "{output}"
-    );
-}
-
-#[test]
-fn arguments_are_read_leniently_but_never_ignored() {
-    let (folder, mut server) = (Folder::new(), Server::start());
-    let path = folder.write("doc.Rmd", "T\n");
-    server.on(&path, "add_cell", json!({ "index": "-1", "source": 1, "label": null, "options": { "echo": false, "dpi": 96 } })).ok();
-    server
-        .on(
-            &path,
-            "set_frontmatter_key",
-            json!({ "parents": "params", "key": "year", "value": 2020 }),
-        )
-        .ok();
-    assert_eq!(server.on(&path, "get_cell", json!({ "index": 1.0 })).ok(), "1");
-    assert_eq!(
-        folder.read("doc.Rmd"),
-        "---\nparams:\n  year: 2020\n---\nT\n\n```{r echo=FALSE, dpi=96}\n1\n```\n"
-    );
-    let mistakes = [
-        json!({ "index": 0, "lang": "sql" }),
-        json!({ "index": 0.5 }),
-        json!({}),
-        json!({ "index": 0, "cell_type": "raw" }),
-    ];
-    expect![[r#"
-        add_cell has no parameter `lang`. It takes: file_path, index, source, cell_type, language, label, options.
-        The parameter `index` of add_cell must be of type integer.
-        Bad arguments for add_cell: missing field `index`.
-        Bad arguments for add_cell: unknown variant `raw`, expected `code` or `markdown`.
-    "#]].assert_eq(
-        &mistakes.map(|arguments| server.on(&path, "add_cell", arguments).error() + "\n").concat(),
     );
 }
 
