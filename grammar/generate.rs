@@ -1,4 +1,4 @@
-//! Turns the files of this folder into `src/syntax/generated.rs` and `src/knitr/generated.rs`.
+//! Turns the files of this folder into `src/syntax/generated/` and `src/knitr/generated.rs`.
 //!
 //! The tests fail when those are stale; `UPDATE_EXPECT=1 cargo test --test grammar` rewrites them.
 
@@ -11,14 +11,13 @@ use ungrammar::{Grammar, Rule};
 #[test]
 fn syntax_is_fresh() {
     let grammar: Grammar = include_str!("rmd.ungram").parse().unwrap();
-    let code = [
-        "//! Generated from `grammar/`; do not edit.\n\n".to_owned(),
-        "use super::node::{AstNode, Node, Token};\n\n".to_owned(),
-        kinds(&grammar),
-        typed_nodes(&grammar),
-        comments(),
-    ];
-    expect_file!["../src/syntax/generated.rs"].assert_eq(&rustfmt(&code.concat()));
+    let source =
+        |code: &str| rustfmt(&format!("//! Generated from `grammar/`; do not edit.\n\n{code}"));
+    let imports = "use super::kinds::SyntaxKind; use crate::syntax::node::{AstNode, Node, Token};";
+    let nodes = format!("{imports}\n\n{}", typed_nodes(&grammar));
+    expect_file!["../src/syntax/generated/kinds.rs"].assert_eq(&source(&kinds(&grammar)));
+    expect_file!["../src/syntax/generated/nodes.rs"].assert_eq(&source(&nodes));
+    expect_file!["../src/syntax/generated/comments.rs"].assert_eq(&source(&comments()));
 }
 
 #[test]
@@ -53,7 +52,7 @@ fn kinds(grammar: &Grammar) -> String {
         #[repr(u16)]
         pub enum SyntaxKind {{ {variants} }}
 
-        impl SyntaxKind {{ pub(super) const ALL: &[Self] = &[{all}]; }}\n\n"
+        impl SyntaxKind {{ pub(crate) const ALL: &[Self] = &[{all}]; }}\n\n"
     )
 }
 
@@ -137,8 +136,8 @@ fn comments() -> String {
         format!("{} => Some((\"{open}| \", {close:?})),", engines.join("|"))
     };
     format!(
-        "/// How an engine's option lines start and end, unless it is with `#| ` and nothing.
-        pub(super) fn comment_marks(engine: &str) -> Option<(&'static str, &'static str)> {{
+        "/// The marks that open and close an engine's option lines. None means the usual `#| `.
+        pub(crate) fn comment_marks(engine: &str) -> Option<(&'static str, &'static str)> {{
             match engine {{ {} _ => None }}
         }}",
         rows(include_str!("comments.txt")).map(arm).collect::<String>()

@@ -7,7 +7,7 @@ use super::finding::slip_for;
 use super::{Code, Finding};
 use crate::knitr::r::{self, Token};
 use crate::knitr::{
-    ChunkOption, Dialect, Document, Place, PlacedChunk, Spelling, Stop, StopReason, names,
+    ChunkOption, Dialect, Document, OptionLocation, PlacedChunk, Spelling, Stop, StopReason, names,
 };
 use crate::syntax::excerpt;
 use crate::syntax::fence::unindented;
@@ -53,7 +53,7 @@ pub(super) fn is_label_in_lines(document: &Document, stop: &Stop) -> bool {
         let chunk = document.cell_at(offset).and_then(|index| document.cells()[index].as_chunk());
         chunk
             .and_then(|it| it.options().label_option())
-            .is_some_and(|it| it.winner().place == Place::YamlLines)
+            .is_some_and(|it| it.winner().location == OptionLocation::YamlLines)
     };
     matches!(stop.reason, StopReason::DuplicateLabel { first, .. } if in_lines(first) && in_lines(stop.range.start))
 }
@@ -105,7 +105,8 @@ impl<'a> Checker<'a> {
                 && placed.chunk.engine() == "python"
                 && *self.is_whole.get_or_init(is_whole)
         };
-        let (value, is_yaml) = (winner.written_value(), winner.place == Place::YamlLines);
+        let (value, is_yaml) =
+            (winner.written_value(), winner.location == OptionLocation::YamlLines);
         let (message, fix) = if is_yaml && value.starts_with("!expr") && is_jupyter() {
             let message =
                 format!("`{name}` is R code, which Quarto cannot evaluate in a document without R");
@@ -115,9 +116,9 @@ impl<'a> Checker<'a> {
         } else {
             return;
         };
-        let code = match winner.place {
-            Place::Header => Code::InvalidChunkHeader,
-            Place::YamlLines | Place::RLines => Code::InvalidOptionLines,
+        let code = match winner.location {
+            OptionLocation::Header => Code::InvalidChunkHeader,
+            OptionLocation::YamlLines | OptionLocation::RLines => Code::InvalidOptionLines,
         };
         self.findings.push(Finding::new(code, placed.in_document(&winner.range), message, fix));
     }
@@ -125,7 +126,7 @@ impl<'a> Checker<'a> {
     fn misspelt(&mut self, placed: PlacedChunk, option: &'a ChunkOption) {
         let (name, text) = (option.name(), self.document.text());
         if names::choices(name).is_some()
-            || (!self.uses_knitr && option.winner().place == Place::Header)
+            || (!self.uses_knitr && option.winner().location == OptionLocation::Header)
         {
             return;
         }
@@ -137,7 +138,7 @@ impl<'a> Checker<'a> {
         let slip =
             || slip_for(name, names::known()).filter(|known| !is_respelling(known) && !is_custom());
         if let Some(known) = *self.slips.entry(name).or_insert_with(slip) {
-            let known = if option.winner().place == Place::YamlLines {
+            let known = if option.winner().location == OptionLocation::YamlLines {
                 names::dashed(known)
             } else {
                 known.to_owned()
@@ -158,7 +159,9 @@ impl<'a> Checker<'a> {
         // To Quarto, `{python .marimo}` gives a class and no label.
         let is_class = |it: &Spelling| it.key.is_none() && it.written.starts_with('.');
         let mut losers = option.spellings().iter().filter(|it| {
-            it.place == Place::Header && winner.place != Place::Header && !is_class(it)
+            it.location == OptionLocation::Header
+                && winner.location != OptionLocation::Header
+                && !is_class(it)
         });
         if let Some(loser) = losers.find(|it| {
             it.value != winner.value

@@ -7,7 +7,6 @@ use super::finding::slip_for;
 use super::{Code, Finding};
 use crate::knitr::r::{self, Token};
 use crate::knitr::{Cell, Document, Value};
-use crate::syntax::inline::inline_code;
 
 pub(super) struct Use {
     pub name: String,
@@ -79,12 +78,8 @@ pub(super) fn uses(document: &Document, range: Range<usize>) -> Option<Vec<Use>>
                 scan(code.text, block.start + code.start, &mut found)?;
             }
             _ => {
-                for inline in inline_code(&text[block.clone()]) {
-                    scan(
-                        &text[block.clone()][inline.body.clone()],
-                        block.start + inline.body.start,
-                        &mut found,
-                    )?;
+                for inline in document.inline_code(block).filter(|it| it.language == "r") {
+                    scan(inline.code.text, inline.code.start, &mut found)?;
                 }
             }
         }

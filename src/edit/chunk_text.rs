@@ -73,7 +73,7 @@ pub(super) fn replace(
     let kept = match new.first() {
         _ if starts_options(engine) || starts_options(old_engine) => 0,
         Some(first) if !is_blank(first) => chunk.preamble_lines(),
-        _ => chunk.option_lines().count(),
+        _ => chunk.option_line_count(),
     };
     let all: Vec<_> = chunk.lines().take(kept).chain(new.iter().copied()).collect();
     let mut result = write(chunk, &all, ending)?;
@@ -109,7 +109,7 @@ pub(super) fn prepend(chunk: &Chunk, text: &str, ending: LineEnding) -> Result<C
     let all: Vec<_> =
         chunk.lines().take(at).chain(new.iter().copied()).chain(chunk.code_lines()).collect();
     let result = write(chunk, &all, ending)?;
-    if at > 0 || result.option_lines().count() > new.len() {
+    if at > 0 || result.option_line_count() > new.len() {
         same_option_lines(chunk, &result)?;
     }
     check_option_lines(&result, at..at + new.len(), 1, Some(chunk))?;
@@ -122,7 +122,7 @@ pub(super) fn append(chunk: &Chunk, text: &str, ending: LineEnding) -> Result<Ch
     let at = chunk.lines().count();
     let all: Vec<_> = chunk.lines().chain(rest.unwrap_or(text.as_str()).split('\n')).collect();
     let result = write(chunk, &all, ending)?;
-    let (had, has) = (chunk.option_lines().count(), result.option_lines().count());
+    let (had, has) = (chunk.option_line_count(), result.option_line_count());
     let adds_options = at == 0
         || (had == at
             && all[at..has.max(at)]
@@ -136,7 +136,7 @@ pub(super) fn append(chunk: &Chunk, text: &str, ending: LineEnding) -> Result<Ch
 }
 
 pub(super) fn same_option_lines(before: &Chunk, after: &Chunk) -> Result<(), Refusal> {
-    match before.option_lines().count() == after.option_lines().count() {
+    match before.option_line_count() == after.option_line_count() {
         true => Ok(()),
         false => {
             Err(Refusal::OptionLinesShift { close: Comment::of_engine(before.engine()).close })
@@ -152,7 +152,7 @@ fn check_option_lines(
     held: Option<&Chunk>,
 ) -> Result<(), Refusal> {
     let code =
-        result.lines().enumerate().take(new.end).skip(new.start.max(result.option_lines().count()));
+        result.lines().enumerate().take(new.end).skip(new.start.max(result.option_line_count()));
     let mut late = code
         .filter_map(|(at, line)| Some((at, line, Comment::starting(result.engine(), line)?)))
         .peekable();

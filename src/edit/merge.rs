@@ -7,7 +7,7 @@ use super::draft::Draft;
 use super::rewrite::{Changes, Rewrite, check_errors, require};
 use super::{Edited, Refusal, cell, chunk_text, yaml_entries};
 use crate::knitr::option_text::Items;
-use crate::knitr::{Cell, Chunk, ChunkOption, Document, Place, Spelling, yaml};
+use crate::knitr::{Cell, Chunk, ChunkOption, Document, OptionLocation, Spelling, yaml};
 use crate::syntax::fence::{Role, classify};
 use crate::syntax::lines::is_blank;
 use crate::syntax::{LineEnding, excerpt};
@@ -47,14 +47,17 @@ pub fn merge_chunks(document: &Document, start: usize, end: usize) -> Result<Edi
             if owner != index {
                 dropped.extend(option.spellings());
             } else if index != start {
-                let mut in_header: Vec<_> =
-                    option.spellings().iter().filter(|it| it.place == Place::Header).collect();
+                let mut in_header: Vec<_> = option
+                    .spellings()
+                    .iter()
+                    .filter(|it| it.location == OptionLocation::Header)
+                    .collect();
                 in_header.sort_by_key(|it| it.item);
                 changes.header.last.extend(in_header.iter().map(|it| it.written.clone()));
             }
         }
         if index != start {
-            dropped.retain(|it| it.place != Place::Header);
+            dropped.retain(|it| it.location != OptionLocation::Header);
             let keys = || dropped.iter().filter_map(|it| it.key.clone()).collect();
             added_lines += &lines_without(chunk, &dropped)
                 .ok_or_else(|| Refusal::MergeKeepsKeys { start, end, index, keys: keys() })?;

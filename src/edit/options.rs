@@ -7,7 +7,7 @@ use super::{Edited, Refusal, option_value};
 use crate::knitr::option_text::Items;
 use crate::knitr::yaml::write;
 use crate::knitr::{
-    Cell, Chunk, ChunkOption, Dialect, Document, Options, Place, Spelling, Value, names, r,
+    Cell, Chunk, ChunkOption, Dialect, Document, OptionLocation, Options, Spelling, Value, names, r,
 };
 use crate::syntax::{LineEnding, excerpt};
 
@@ -88,7 +88,7 @@ impl<'a> OptionEditor<'a> {
         let in_yaml = if self.has_r { None } else { option_value::constant(&code) };
         let in_yaml = in_yaml.as_ref().unwrap_or(&value);
         let is_meant = |it: &Spelling| {
-            it.value == *if it.place == Place::YamlLines { in_yaml } else { &value }
+            it.value == *if it.location == OptionLocation::YamlLines { in_yaml } else { &value }
         };
         let is_set = |options: &Options| {
             options.get(&key).is_some_and(|it| matches!(it.spellings(), [only] if is_meant(only)))
@@ -104,7 +104,7 @@ impl<'a> OptionEditor<'a> {
                 .collect::<Vec<_>>()
         };
         let in_place = old.first().map(|winner| {
-            let texts = if winner.place == Place::YamlLines {
+            let texts = if winner.location == OptionLocation::YamlLines {
                 as_lines(self.written_key(winner))
             } else {
                 self.as_argument(winner, &code).into_iter().collect()
@@ -163,7 +163,9 @@ impl<'a> OptionEditor<'a> {
         let mut candidates = Vec::new();
         if let Some(winner) = old.first() {
             let texts: Vec<_> = match winner.key {
-                Some(_) if winner.place == Place::YamlLines => vec![line(self.written_key(winner))],
+                Some(_) if winner.location == OptionLocation::YamlLines => {
+                    vec![line(self.written_key(winner))]
+                }
                 Some(_) => {
                     let mark = if winner.written.ends_with('\'') { '\'' } else { '"' };
                     self.as_argument(winner, &r::quote(label, mark)).into_iter().collect()
@@ -218,17 +220,16 @@ impl<'a> OptionEditor<'a> {
 
     /// An argument with a new value, if R can read its key.
     fn as_argument(&self, spelling: &Spelling, code: &str) -> Option<String> {
-        let (text, list) = match (&self.options().lines, spelling.place) {
-            (Some(lines), Place::RLines) if let Items::R(list) = &lines.items => {
-                (lines.text.as_str(), list)
-            }
-            _ => (self.chunk.header().arguments, &self.options().header),
+        let list = match (&self.options().lines, spelling.location) {
+            (Some(lines), OptionLocation::RLines) if let Items::R(list) = &lines.items => list,
+            _ => &self.options().header,
         };
-        let (argument, key) =
-            (&list.items[spelling.item], spelling.key.as_ref().unwrap_or(&spelling.written));
-        match &argument.key {
-            Some(written) if names::dotted(key) == key => r::name_value(&text[written.clone()])
-                .map(|_| format!("{}{code}", &text[written.start..argument.value.start])),
+        let argument = list.iter().nth(spelling.item)?;
+        let key = spelling.key.as_ref().unwrap_or(&spelling.written);
+        match argument.key().zip(argument.equals()) {
+            Some((written, equals)) if names::dotted(key) == key => {
+                r::name_value(written).map(|_| [written, equals.text, code].concat())
+            }
             _ => r::is_syntactic_name(names::dotted(key))
                 .then(|| format!("{}={code}", names::dotted(key))),
         }

@@ -1,16 +1,16 @@
 //! Writing a chunk's header and option lines anew, while its code and fence keep their bytes.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use super::{Refusal, yaml_entries};
 use crate::knitr::arguments::Arguments;
 use crate::knitr::option_text::Items;
-use crate::knitr::{Chunk, OptionError, Options, Place, Spelling};
+use crate::knitr::{Chunk, OptionError, OptionLocation, Options, Spelling};
 use crate::syntax::fence::{Header, unindented};
 use crate::syntax::lines::{ends_line, normalised};
 use crate::syntax::option_lines::Comment;
-use crate::syntax::{LineEnding, Node, excerpt};
+use crate::syntax::{AstNode, LineEnding, Node, excerpt};
 
 /// A chunk of these parts, each ending its line if anything, `after` included, follows it.
 pub(super) fn assemble(
@@ -71,7 +71,11 @@ impl Changes {
     }
 
     pub fn with(mut self, spelling: &Spelling, text: Option<String>) -> Self {
-        let list = if spelling.place == Place::Header { &mut self.header } else { &mut self.lines };
+        let list = if spelling.location == OptionLocation::Header {
+            &mut self.header
+        } else {
+            &mut self.lines
+        };
         list.items.insert(spelling.item, text);
         self
     }
@@ -171,11 +175,10 @@ impl<'a> Rewrite<'a> {
         let old = old.filter(|old| {
             old.comment == self.comment && (!old.is_one_comment || old.text == self.lines)
         });
-        let mut written: HashMap<&str, std::collections::VecDeque<&str>> = HashMap::new();
-        for (line, token) in
-            old.iter().flat_map(|old| old.text.split_terminator('\n')).zip(chunk.option_lines())
-        {
-            written.entry(line).or_default().push_back(token.text);
+        let mut written: HashMap<&str, VecDeque<String>> = HashMap::new();
+        for line in old.iter().flat_map(|old| old.lines()) {
+            let content = line.option_content().unwrap_or_default().text;
+            written.entry(content).or_default().push_back(line.syntax().text());
         }
         let Comment { open, close } = self.comment;
         let mut parts: Vec<Cow<str>> = Vec::new();
@@ -206,16 +209,15 @@ fn change_arguments(text: &str, list: &Arguments, changes: &ListChanges, space: 
     if changes.first.is_none() && changes.items.is_empty() && changes.last.is_empty() {
         return text.to_owned();
     }
-    let (lead, tail) = match (list.items.first(), list.items.last()) {
-        (Some(first), Some(last)) => (&text[..first.range.start], &text[last.range.end..]),
+    let ranges: Vec<_> = list.iter().map(|argument| argument.syntax().range()).collect();
+    let (lead, tail) = match (ranges.first(), ranges.last()) {
+        (Some(first), Some(last)) => (&text[..first.start], &text[last.end..]),
         _ => (if text.contains(',') { ", " } else { space }, ""),
     };
-    let kept = list.items.iter().enumerate().filter_map(|(index, item)| {
-        let separator = index
-            .checked_sub(1)
-            .map_or(", ", |it| &text[list.items[it].range.end..item.range.start]);
+    let kept = ranges.iter().enumerate().filter_map(|(index, range)| {
+        let separator = index.checked_sub(1).map_or(", ", |it| &text[ranges[it].end..range.start]);
         let written =
-            changes.items.get(&index).map_or(Some(&text[item.range.clone()]), Option::as_deref)?;
+            changes.items.get(&index).map_or(Some(&text[range.clone()]), Option::as_deref)?;
         Some([separator, written])
     });
     let (first, last) = (changes.first.iter(), changes.last.iter());
@@ -253,8 +255,8 @@ pub(super) fn same_spellings<'a>(
         spellings.sort_by_key(|it| it.range.start);
     }
     let same = |(a, b): (&&Spelling, &&Spelling)| {
-        let is_readable = before.errors().is_empty() || a.place != Place::YamlLines;
-        (a.place, &a.key) == (b.place, &b.key)
+        let is_readable = before.errors().is_empty() || a.location != OptionLocation::YamlLines;
+        (a.location, &a.key) == (b.location, &b.key)
             && (!is_readable
                 || a.value.agrees(&b.value)
                 || (a.key.is_none() && a.written == b.written))
@@ -268,7 +270,7 @@ pub(super) fn require(is_as_meant: bool, after: &Chunk) -> Result<(), Refusal> {
         return Ok(());
     }
     let (header, options) = (after.header(), after.options());
-    let lines = after.lines().take(after.option_lines().count()).flat_map(|line| [" ", line]);
+    let lines = after.lines().take(after.option_line_count()).flat_map(|line| [" ", line]);
     let written: String =
         ["{", header.engine, header.arguments, "}"].into_iter().chain(lines).collect();
     let label = format!("the label {:?}", options.label().unwrap_or_default());

@@ -33,8 +33,7 @@ const STAY_WITH_FIRST: [&str; 17] = [
 /// second half of an `eval=FALSE` chunk does not start to run.
 pub fn split_chunk(document: &Document, index: usize, offset: usize) -> Result<Edited, Refusal> {
     let chunk = cell(document, index)?.as_chunk().ok_or(Refusal::SplitProse(index))?;
-    let (lines, option_lines): (Vec<_>, _) =
-        (chunk.lines().collect(), chunk.option_lines().count());
+    let (lines, option_lines): (Vec<_>, _) = (chunk.lines().collect(), chunk.option_line_count());
     let count = chunk.line_count();
     if !(1..count).contains(&offset) {
         return Err(Refusal::SplitOffset { offset, count });

@@ -1,13 +1,13 @@
-//! Options written as R arguments, in a header or in option lines: xfun's `csv_options`.
-//!
-//! A list that knitr cannot read is still cut into arguments, so that an edit can mend it.
+//! The meaning of an `ArgumentList`: its values, and whether xfun's `csv_options` accepts it.
 
 use std::ops::Range;
 
+use rowan::GreenNode;
+
 use super::Value;
-use super::r::{self, SyntaxError, Token};
 use crate::limits::NESTING;
-use crate::syntax::lines::is_space;
+use crate::syntax::r::{self, SyntaxError, Token};
+use crate::syntax::{AstNode, Node, arguments, ast};
 
 /// Why knitr cannot read a list of options.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -23,145 +23,96 @@ pub enum ArgumentError {
     TooDeep,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct Argument {
-    pub range: Range<usize>,
-    /// What stands before the `=`, if there is one.
-    pub key: Option<Range<usize>>,
-    pub value: Range<usize>,
-    /// knitr puts quotes around this name before R sees it.
-    pub is_bare: bool,
-}
-
-impl Argument {
-    pub fn value(&self, text: &str) -> Value {
-        let code = &text[self.value.clone()];
-        let bare = self.is_bare.then(|| r::string_value(&format!("'{code}'"))).flatten();
-        bare.map_or_else(|| Value::from_r(code), Value::Text)
-    }
-
-    fn check(&self, text: &str) -> Result<(), SyntaxError> {
-        let code = &text[self.value.clone()];
-        match &self.key {
-            None if self.is_bare => r::check_value(&format!("'{code}'")),
-            Some(key) if r::name_value(&text[key.clone()]).is_none() => Err(SyntaxError::Invalid),
-            Some(_) if code.is_empty() => Ok(()),
-            _ => r::check_value(code),
-        }
-    }
-}
-
+/// Options written as R arguments, in a header or in option lines. Offsets count from the start of
+/// the text that was read.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Arguments {
-    pub items: Vec<Argument>,
+    /// None for an empty text.
+    green: Option<GreenNode>,
     pub error: Option<(Range<usize>, ArgumentError)>,
 }
 
 impl Arguments {
-    /// Reads what follows the engine in a header, after knitr's `clean_empty_params`.
+    /// Reads what follows the engine in a chunk header.
     pub fn of_header(text: &str) -> Self {
-        let rest =
-            text.trim_start_matches(is_space).trim_start_matches(',').trim_start_matches(is_space);
-        let inner =
-            rest.trim_end_matches(is_space).trim_end_matches(',').trim_end_matches(is_space);
-        let start = text.len() - rest.len();
-        Self::read(&text[..start + inner.len()], start)
+        if text.is_empty() { Self::default() } else { Self::read(arguments::of_header(text), text) }
     }
 
+    /// Reads the joined content of option lines.
     pub fn of_lines(text: &str) -> Self {
-        Self::read(text, 0)
+        Self::read(arguments::of_option_lines(text), text)
     }
 
-    fn read(text: &str, start: usize) -> Self {
-        let rest = text[start..].trim_start_matches(is_space);
-        let start = text.len() - rest.strip_prefix(',').unwrap_or(rest).len();
-        let Some(label) = quote_label(text, start) else { return Self::split(text, None, start) };
-        let read = Self::split(text, Some(label.clone()), label.end);
-        // Where knitr's quotes cut `f(x, y=1)` in two, keep it whole for messages and edits.
-        if read.error.is_some() {
-            let uncut = Self::split(text, None, start);
-            if let Some(first) = uncut.items.first()
-                && first.range.end > label.end
-                && r::check_value(&text[first.range.clone()]).is_ok()
-            {
-                let error = ArgumentError::Syntax(text[first.range.clone()].to_owned());
-                return Self { error: Some((first.range.clone(), error)), items: uncut.items };
-            }
-        }
-        read
+    fn read(green: GreenNode, text: &str) -> Self {
+        let error = first_error(ast::ArgumentList(Node::root(&green)), text);
+        Self { green: Some(green), error }
     }
 
-    fn split(text: &str, bare: Option<Range<usize>>, start: usize) -> Self {
-        let bare =
-            bare.map(|range| Argument { key: None, value: range.clone(), range, is_bare: true });
-        let mut items: Vec<_> = bare.into_iter().collect();
-        let (mut depth, mut is_open, mut has_comma, mut final_comment) = (0, false, false, None);
-        for (token, span) in r::tokens(&text[start..]) {
-            let span = start + span.start..start + span.end;
-            final_comment = (token == Token::Comment).then(|| span.clone());
-            if token == Token::Comma && depth <= 0 {
-                (depth, is_open, has_comma) = (0, false, true);
-                continue;
-            }
-            if token.is_trivia() {
-                continue;
-            }
-            if !std::mem::replace(&mut is_open, true) {
-                let empty = span.start..span.start;
-                items.push(Argument {
-                    range: empty.clone(),
-                    key: None,
-                    value: empty,
-                    is_bare: false,
-                });
-            }
-            let Some(item) = items.last_mut() else { continue };
-            if token == Token::Equals && depth == 0 && item.key.is_none() {
-                item.key = Some(item.range.clone());
-                item.value = span.end..span.end;
-            } else {
-                item.value =
-                    if item.value.is_empty() { span.start } else { item.value.start }..span.end;
-            }
-            item.range.end = span.end;
-            depth += token.nesting();
-        }
-        // A comment on the last line swallows the parenthesis that knitr closes the list with.
-        if let (Some(comment), Some(last)) = (&final_comment, items.last_mut()) {
-            (last.range.end, last.value.end) = (comment.end, comment.end);
-        }
-        let syntax =
-            |range: Range<usize>| (range.clone(), ArgumentError::Syntax(text[range].to_owned()));
-        let invalid = items.iter().find_map(|item| match item.check(text).err()? {
-            SyntaxError::Invalid => Some(syntax(item.range.clone())),
-            SyntaxError::TooDeep => Some((item.range.clone(), ArgumentError::TooDeep)),
-        });
-        let error = invalid.or(final_comment.map(syntax)).or_else(|| {
-            let names: Vec<_> = items.iter().filter(|item| item.key.is_none()).collect();
-            let range = names.first()?.range.start..names.last()?.range.end;
-            match names.len() {
-                // Without any key, even the nothing beside a comma counts as a second name.
-                1 => (has_comma && items.len() == 1).then(|| syntax(range.start..text.len())),
-                _ => {
-                    let names = names.iter().map(|item| text[item.range.clone()].to_owned());
-                    Some((range, ArgumentError::SeveralNames(names.collect())))
-                }
-            }
-        });
-        Self { items, error }
+    pub fn iter(&self) -> impl Iterator<Item = ast::Argument<'_>> {
+        self.green.iter().flat_map(|green| ast::ArgumentList(Node::root(green)).arguments())
     }
 }
 
-/// The leading text that xfun's `quote_label` puts in quotes: a first name of one character, or
-/// else everything up to the last comma before the first `=`.
-fn quote_label(text: &str, start: usize) -> Option<Range<usize>> {
-    let rest = text[start..].trim_start_matches(is_space);
-    let first = rest.chars().next().filter(|c| !matches!(c, '"' | '\''))?;
-    let after = &rest[first.len_utf8()..];
-    let more = match after.find('=') {
-        _ if after.starts_with(',') || after.chars().all(is_space) => 0,
-        Some(equals) => after[..equals].rfind(',')?,
-        None => after.len(),
-    };
-    Some(text.len() - rest.len()..text.len() - after.len() + more)
+/// The value that R gets for an argument.
+pub(super) fn value_of(argument: ast::Argument) -> Value {
+    let label = argument.bare_label().and_then(|label| match is_plain_text(label.text) {
+        true => Some(label.text.to_owned()),
+        false => r::string_value(&format!("'{}'", label.text)),
+    });
+    label.map_or_else(|| Value::from_r(argument.value().text), Value::Text)
+}
+
+/// Whether a label is unchanged by putting it in single quotes and reading it as an R string.
+fn is_plain_text(label: &str) -> bool {
+    label.bytes().all(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'\'' | b'\\'))
+}
+
+fn check(argument: ast::Argument) -> Result<(), SyntaxError> {
+    let code = argument.value().text;
+    match argument.key() {
+        Some(key) if r::name_value(key).is_none() => Err(SyntaxError::Invalid),
+        Some(_) if code.is_empty() => Ok(()),
+        None if argument.misquoted_label().is_some() => Err(SyntaxError::Invalid),
+        None if argument.bare_label().is_some() && is_plain_text(code) => Ok(()),
+        None if argument.bare_label().is_some() => r::check_value(&format!("'{code}'")),
+        _ => r::check_value(code),
+    }
+}
+
+fn first_error(list: ast::ArgumentList, text: &str) -> Option<(Range<usize>, ArgumentError)> {
+    let invalid =
+        |range: Range<usize>| Some((range.clone(), ArgumentError::Syntax(text[range].to_owned())));
+    for argument in list.arguments() {
+        match check(argument) {
+            Ok(()) => {}
+            Err(SyntaxError::Invalid) => return invalid(argument.syntax().range()),
+            Err(SyntaxError::TooDeep) => {
+                return Some((argument.syntax().range(), ArgumentError::TooDeep));
+            }
+        }
+    }
+    let end = || list.paddings().find(|it| it.start > 0).map_or(text.len(), |it| it.start);
+    // A comment on the last line hides the parenthesis with which knitr closes the list.
+    if text.contains('#') {
+        let (last, end) = (list.arguments().last(), end());
+        let start = last.map_or(0, |it| it.syntax().range().start);
+        let start = match last.and_then(ast::Argument::bare_label) {
+            Some(label) => arguments::quote_label(&text[..end], label.start)?.end,
+            None => start,
+        };
+        if let Some((Token::Comment, span)) = r::tokens(&text[start..end]).last() {
+            return invalid(start + span.start..end);
+        }
+    }
+    let unnamed =
+        || list.arguments().filter(|it| it.equals().is_none()).map(|it| it.syntax().range());
+    let first = unnamed().next()?;
+    if let Some(last) = unnamed().skip(1).last() {
+        let names = unnamed().map(|range| text[range].to_owned()).collect();
+        return Some((first.start..last.end, ArgumentError::SeveralNames(names)));
+    }
+    // In a list without any `=`, knitr counts the empty argument beside a comma as a second name.
+    let has_comma =
+        || list.separators().any(|it| r::tokens(it.text).any(|(token, _)| token == Token::Comma));
+    if list.arguments().count() == 1 && has_comma() { invalid(first.start..end()) } else { None }
 }

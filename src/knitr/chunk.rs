@@ -1,12 +1,12 @@
-//! A code chunk. It does not know where it stands, so an edit hands it on to the next version of
-//! the document together with whatever has been worked out about it.
+//! A code chunk. It stores no position, so the next version of an edited document can reuse it
+//! together with its parsed options.
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use rowan::GreenNode;
 
 use super::option_text::OptionText;
-use super::{Fingerprint, Options, Place, Value};
+use super::{Fingerprint, OptionLocation, Options, Value};
 use crate::syntax::fence::{Header, unindented};
 use crate::syntax::lines::{is_blank, lines};
 use crate::syntax::{Node, Token, ast, make};
@@ -32,7 +32,7 @@ impl Chunk {
         &self.0.fingerprint
     }
 
-    /// Whether the two are clones of one chunk, which is told without reading either.
+    /// Whether the two are clones of one chunk. This compares pointers, not text.
     pub(super) fn is_shared_with(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
@@ -50,9 +50,13 @@ impl Chunk {
         Header::of(self.tree())
     }
 
-    /// The option lines as written, each with its line break.
-    pub(crate) fn option_lines(&self) -> impl Iterator<Item = Token<'_>> {
-        self.tree().option_lines().into_iter().flat_map(ast::OptionLines::lines)
+    /// The option lines as written; empty if there are none.
+    fn written_option_lines(&self) -> &str {
+        self.tree().unparsed_option_lines().unwrap_or_default().text
+    }
+
+    pub(crate) fn option_line_count(&self) -> usize {
+        lines(self.written_option_lines()).count()
     }
 
     /// The lines below the option lines, as written.
@@ -62,7 +66,7 @@ impl Chunk {
 
     /// Everything between the fences, as written.
     pub(crate) fn body(&self) -> String {
-        self.option_lines().chain([self.written_code()]).map(|token| token.text).collect()
+        [self.written_option_lines(), self.written_code().text].concat()
     }
 
     /// The closing fence with its line break; empty if nothing closes the chunk.
@@ -78,10 +82,11 @@ impl Chunk {
     /// The language that the code runs in: the engine, unless an `engine` option overrides it.
     pub fn language(&self) -> &str {
         let engine = self.engine();
-        // knitr appends any engine but R to the header, where it outranks a copy already there.
+        // For any engine but R, knitr appends `engine=` to the header's options, which overrides an
+        // `engine` option written in the header.
         let counts = |option: &&super::ChunkOption| {
             engine.eq_ignore_ascii_case("r")
-                || option.spellings().iter().all(|it| it.place != Place::Header)
+                || option.spellings().iter().all(|it| it.location != OptionLocation::Header)
         };
         let option = self.options().get("engine").filter(counts);
         match option.and_then(|option| option.winner().value.as_text()).unwrap_or(engine) {
@@ -94,8 +99,12 @@ impl Chunk {
     pub fn options(&self) -> &Options {
         static NONE: LazyLock<Options> = LazyLock::new(|| Options::read(Token::default(), None));
         let read = || {
-            let arguments = self.tree().chunk_header().and_then(ast::ChunkHeader::arguments);
-            let lines = OptionText::read(self.header(), self.option_lines());
+            let arguments =
+                self.tree().chunk_header().and_then(ast::ChunkHeader::unparsed_arguments);
+            let lines = self
+                .tree()
+                .unparsed_option_lines()
+                .and_then(|lines| OptionText::read(self.header(), lines));
             (arguments.is_some() || lines.is_some())
                 .then(|| Box::new(Options::read(arguments.unwrap_or_default(), lines)))
         };
@@ -110,13 +119,12 @@ impl Chunk {
     /// The lines between the fences, option lines included, without the chunk's indentation.
     pub fn lines(&self) -> impl Iterator<Item = &str> {
         let indent = self.header().indent();
-        let written =
-            self.option_lines().chain([self.written_code()]).flat_map(|token| lines(token.text));
+        let written = lines(self.written_option_lines()).chain(lines(self.written_code().text));
         written.map(move |line| unindented(line.content, indent))
     }
 
-    /// The cell's text: its lines, without a line break after the last. A chunk of empty lines
-    /// alone has one `\n` for each, so that it differs from an empty chunk.
+    /// The cell's text: its lines, without a line break after the last. If all lines are empty, each
+    /// keeps its `\n`, so that the text differs from that of a chunk with no lines.
     pub fn text(&self) -> String {
         let mut text: String = self.lines().flat_map(|line| [line, "\n"]).collect();
         if text.bytes().any(|byte| byte != b'\n') {
@@ -136,7 +144,7 @@ impl Chunk {
 
     /// How many lines stand above the code: the option lines, and one blank line after them.
     pub fn preamble_lines(&self) -> usize {
-        let count = self.option_lines().count();
+        let count = self.option_line_count();
         count + usize::from(count > 0 && self.lines().nth(count).is_some_and(is_blank))
     }
 

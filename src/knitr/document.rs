@@ -200,6 +200,12 @@ impl Document {
         self.starts[..self.cells().len()].partition_point(|&start| start <= offset).checked_sub(1)
     }
 
+    /// The indices of the cells that have a byte in the range.
+    pub(crate) fn cells_overlapping(&self, range: &Range<usize>) -> Range<usize> {
+        let end = self.starts[..self.cells().len()].partition_point(|&start| start < range.end);
+        self.starts[1..].partition_point(|&end| end <= range.start)..end
+    }
+
     /// The chunks, in order.
     pub fn chunks(&self) -> impl Iterator<Item = PlacedChunk<'_>> + Clone {
         self.chunks_in(0..self.text.len())

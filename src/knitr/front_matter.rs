@@ -1,23 +1,51 @@
 //! The YAML header.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use rowan::GreenNode;
 
 use super::{Value, YamlError, yaml};
+use crate::syntax::yaml::Entry;
 use crate::syntax::{AstNode, Node, ast, make};
 
 /// A document's YAML header. Cloning is cheap.
 #[derive(Clone, Debug)]
-pub struct FrontMatter(Arc<(GreenNode, OnceLock<Result<Value, YamlError>>)>);
+pub struct FrontMatter(Arc<FrontMatterData>);
+
+#[derive(Debug)]
+struct FrontMatterData {
+    green: GreenNode,
+    value: OnceLock<Result<Value, YamlError>>,
+    prose: OnceLock<GreenNode>,
+}
 
 impl FrontMatter {
     pub(crate) fn new(open: &str, yaml: &str, close: &str) -> Self {
-        Self(Arc::new((make::front_matter(open, yaml, close), OnceLock::new())))
+        let green = make::front_matter(open, yaml, close);
+        Self(Arc::new(FrontMatterData { green, value: OnceLock::new(), prose: OnceLock::new() }))
     }
 
     pub(crate) fn green(&self) -> &GreenNode {
-        &self.0.0
+        &self.0.green
+    }
+
+    /// The YAML as knitr sees it: prose that may hold inline code. Offsets count from its start.
+    pub(super) fn as_prose(&self) -> ast::Prose<'_> {
+        ast::Prose(Node::root(self.0.prose.get_or_init(|| make::prose(&self.yaml()))))
+    }
+
+    /// The top-level entries, with offsets counted from the start of the YAML.
+    pub(crate) fn entries(&self) -> Vec<Entry> {
+        let Some(block) = self.tree().yaml_block() else { return Vec::new() };
+        let start = block.syntax().range().start;
+        let in_yaml = |range: Range<usize>| range.start - start..range.end - start;
+        let entry = |node: ast::YamlEntry| {
+            let range = in_yaml(node.syntax().range());
+            let key_length = node.yaml_key().unwrap_or_default().text.len();
+            Entry { key: range.start..range.start + key_length, range }
+        };
+        block.entries().map(entry).collect()
     }
 
     /// The header's tree, with offsets counted from its start.
@@ -25,7 +53,7 @@ impl FrontMatter {
         ast::FrontMatter(Node::root(self.green()))
     }
 
-    /// All that stands above the YAML, and its closing line.
+    /// The text above the YAML, up to and including `---`, and the line that closes it.
     pub(crate) fn delimiters(&self) -> (&str, &str) {
         (
             self.tree().yaml_open().unwrap_or_default().text,
@@ -45,6 +73,6 @@ impl FrontMatter {
             let text = text.strip_suffix('\n').unwrap_or(&text);
             yaml::load(text.strip_suffix('\r').unwrap_or(text))
         };
-        self.0.1.get_or_init(load).as_ref()
+        self.0.value.get_or_init(load).as_ref()
     }
 }

@@ -1,21 +1,24 @@
-//! A chunk's option lines without their comment marks: the second half of xfun's `divide_chunk`.
+//! The content of a chunk's option lines, joined into the text that knitr reads as YAML or as R.
 
 use std::ops::Range;
 
+use rowan::GreenNode;
+
 use super::arguments::Arguments;
-use crate::syntax::Token;
-use crate::syntax::fence::{Header, unindented};
+use crate::syntax::fence::Header;
 use crate::syntax::lines::is_space;
-use crate::syntax::option_lines::Comment;
+use crate::syntax::option_lines::{self, Comment};
 use crate::syntax::yaml::{self, Entry};
+use crate::syntax::{Node, Token, ast};
 
 #[derive(Debug)]
 pub(crate) struct OptionText {
+    green: GreenNode,
     pub comment: Comment,
     /// Each line ends with `\n`.
     pub text: String,
     pub items: Items,
-    /// The lines are one comment, or an unclosed one, and cannot be rewritten one by one.
+    /// True if some line lacks its closing mark. Such lines cannot be rewritten one by one.
     pub is_one_comment: bool,
     /// Where each line starts, in `text` and in the chunk.
     starts: Vec<(usize, usize)>,
@@ -28,27 +31,33 @@ pub(crate) enum Items {
 }
 
 impl OptionText {
-    pub fn read<'a>(header: Header, lines: impl Iterator<Item = Token<'a>>) -> Option<Self> {
-        let (mut comment, mut text, mut starts, mut is_one_comment) =
-            (None, String::new(), Vec::new(), false);
-        for token in lines {
-            let written = token.text.trim_end_matches(['\r', '\n']);
-            let line = unindented(written, header.indent());
-            comment = comment.or_else(|| Comment::starting(header.engine, line));
-            let inside = comment?.inside(line);
-            is_one_comment |= !comment?.is_closed(line);
-            starts.push((text.len(), token.start + written.len() - line.len() + inside.start));
-            // The closing mark is ASCII, and so is whatever knitr takes off in its place.
-            text.extend([line.get(inside).unwrap_or_default(), "\n"]);
+    /// Reads a chunk's `unparsed_option_lines` token.
+    pub fn read(header: Header, unparsed: Token) -> Option<Self> {
+        let green = option_lines::parse(header, unparsed.text);
+        let tree = ast::OptionLines(Node::root(&green));
+        let comment = Comment::starting(header.engine, tree.lines().next()?.option_open()?.text)?;
+        let mut text = String::with_capacity(unparsed.text.len());
+        let (mut starts, mut is_one_comment) = (Vec::new(), false);
+        for line in tree.lines() {
+            let before_content = line.option_open().or_else(|| line.indent());
+            let start = before_content.map_or(line.0.range().start, |it| it.range().end);
+            starts.push((text.len(), unparsed.start + start));
+            text.extend([line.option_content().unwrap_or_default().text, "\n"]);
+            is_one_comment |= !comment.close.is_empty() && line.option_close().is_none();
         }
         let items = match starts_with_key(&text) {
             true => Items::Yaml(yaml::entries(&text, 0)),
             false => Items::R(Arguments::of_lines(text.strip_suffix('\n')?)),
         };
-        Some(Self { comment: comment?, text, items, is_one_comment, starts })
+        Some(Self { green, comment, text, items, is_one_comment, starts })
     }
 
-    /// The text as knitr hands it on: without a final line break.
+    /// The lines' nodes, with offsets counted from the start of the first line.
+    pub fn lines(&self) -> impl Iterator<Item = ast::OptionLine<'_>> {
+        ast::OptionLines(Node::root(&self.green)).lines()
+    }
+
+    /// The text without its final line break, which is what knitr parses.
     pub fn content(&self) -> &str {
         &self.text[..self.text.len() - 1]
     }

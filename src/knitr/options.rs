@@ -1,17 +1,18 @@
-//! A chunk's options. An option, the label too, is a list of spellings in order of precedence.
+//! A chunk's options. One option, or the label, may be written in several places. Each of those
+//! is a [`Spelling`], and the one that knitr uses is the option's winner.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::arguments::{ArgumentError, Arguments};
+use super::arguments::{self, ArgumentError, Arguments};
 use super::option_text::{Items, OptionText};
-use super::{Value, YamlProblem, names, r, yaml};
-use crate::syntax::Token;
+use super::{Value, YamlProblem, names, yaml};
 use crate::syntax::yaml::Entry;
+use crate::syntax::{AstNode, Token, r};
 
 /// Where an option is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum OptionLocation {
     /// Between the header's braces.
     Header,
     /// In option lines such as `#| echo: false`.
@@ -24,7 +25,7 @@ pub enum Place {
 #[derive(Clone, Debug)]
 pub struct Spelling {
     /// Which part of the chunk holds it.
-    pub place: Place,
+    pub location: OptionLocation,
     /// The key as R reads it; none for a name without a value.
     pub key: Option<String>,
     /// The value as R reads it.
@@ -48,7 +49,7 @@ impl Spelling {
     /// Whether these are lines meant as YAML, which knitr takes for a label because the first is not
     /// `key: value`.
     pub(crate) fn is_mistaken_for_label(&self) -> bool {
-        self.place == Place::RLines && self.key.is_none() && self.written.contains(':')
+        self.location == OptionLocation::RLines && self.key.is_none() && self.written.contains(':')
     }
 }
 
@@ -129,7 +130,7 @@ impl Options {
         self.get(key).map(|option| &option.winner().value)
     }
 
-    /// Names without a value, where knitr cannot take them for the label.
+    /// Arguments without an `=` that knitr cannot use as the label, such as both in `{r a=1, b, c}`.
     pub fn strays(&self) -> &[Spelling] {
         &self.strays
     }
@@ -148,17 +149,19 @@ impl Options {
             .chain(&self.strays)
     }
 
-    /// The option half of knitr's `parse_block`.
+    /// Reads the options as knitr's `parse_block` does.
     pub(super) fn read(arguments: Token, lines: Option<OptionText>) -> Self {
         let mut found = Found::default();
         let header = Arguments::of_header(arguments.text);
         let shifted =
             |range: Range<usize>| arguments.start + range.start..arguments.start + range.end;
-        found.arguments(arguments.text, &header, Place::Header, shifted);
+        found.arguments(arguments.text, &header, OptionLocation::Header, shifted);
         if let Some(lines) = &lines {
             match &lines.items {
                 Items::R(list) => {
-                    found.arguments(&lines.text, list, Place::RLines, |it| lines.in_chunk(it))
+                    found.arguments(&lines.text, list, OptionLocation::RLines, |it| {
+                        lines.in_chunk(it)
+                    })
                 }
                 Items::Yaml(entries) => found.entries(lines, entries),
             }
@@ -182,30 +185,30 @@ impl Found {
         &mut self,
         text: &str,
         list: &Arguments,
-        place: Place,
+        location: OptionLocation,
         in_chunk: impl Fn(Range<usize>) -> Range<usize>,
     ) {
-        let names = || list.items.iter().filter(|item| item.key.is_none());
-        let is_at_fault = |range: &Range<usize>| {
-            list.error.as_ref().is_some_and(|(at, _)| at.contains(&range.start))
-        };
-        let has_strays = names().count() > 1 || names().any(|name| is_at_fault(&name.range));
-        for (item, argument) in list.items.iter().enumerate() {
-            let key = argument.key.clone().map(|key| &text[key]);
+        let names = || list.iter().filter(|argument| argument.equals().is_none());
+        let has_strays = list.error.as_ref().is_some_and(|(at_fault, _)| {
+            names().count() > 1
+                || names().any(|name| at_fault.contains(&name.syntax().range().start))
+        });
+        for (item, argument) in list.iter().enumerate() {
+            let (key, range) = (argument.key(), argument.syntax().range());
             let spellings =
                 if key.is_none() && has_strays { &mut self.strays } else { &mut self.spellings };
             spellings.push(Spelling {
-                place,
+                location,
                 key: key.map(|key| r::name_value(key).unwrap_or_else(|| key.to_owned())),
-                value: argument.value(text),
-                written: text[argument.range.clone()].to_owned(),
-                range: in_chunk(argument.range.clone()),
+                value: arguments::value_of(argument),
+                written: text[range.clone()].to_owned(),
+                range: in_chunk(range.clone()),
                 item,
-                value_start: argument.value.start - argument.range.start,
+                value_start: argument.value().start - range.start,
             });
         }
         if let Some((range, error)) = list.error.clone() {
-            let error = if place == Place::Header {
+            let error = if location == OptionLocation::Header {
                 OptionError::Header(error)
             } else {
                 OptionError::RLines(error)
@@ -231,7 +234,7 @@ impl Found {
             let mut push = |key, value| {
                 let (written, range) = (written.to_owned(), range.clone());
                 self.spellings.push(Spelling {
-                    place: Place::YamlLines,
+                    location: OptionLocation::YamlLines,
                     key: Some(key),
                     value,
                     written,
@@ -240,7 +243,8 @@ impl Found {
                     value_start: entry.key.len() + 1,
                 });
             };
-            // Where the lines fail as a whole, each entry still shows what it was meant to say.
+            // If the lines are not valid as a whole, each entry is read alone, so that the valid
+            // ones can still be shown and edited.
             match whole
                 .as_ref()
                 .map(|map| Ok(Value::Map([map.pairs()[item].clone()].into())))
@@ -261,26 +265,26 @@ impl Found {
 fn names_label(spelling: &Spelling) -> bool {
     match spelling.key.as_deref() {
         None | Some("label") => true,
-        Some("id") => spelling.place != Place::Header,
+        Some("id") => spelling.location != OptionLocation::Header,
         Some(_) => false,
     }
 }
 
 /// The label that one spelling gives.
 fn label_text(spelling: &Spelling) -> Option<String> {
-    match (&spelling.value, spelling.place) {
-        (value, Place::YamlLines) => value.as_name(),
+    match (&spelling.value, spelling.location) {
+        (value, OptionLocation::YamlLines) => value.as_name(),
         (Value::Text(text), _) => Some(text.clone()).filter(|text| !text.is_empty()),
         (Value::Code(code) | Value::Number(_, code), _) => Some(r::deparse_label(code)),
         (value, _) => value.as_name().or(Some("NULL".to_owned())),
     }
 }
 
-/// The label, and its spellings in order: option lines over the header, `label` over a name
-/// without a value over `id`.
+/// The label, and its spellings in order of precedence. Option lines beat the header. Within each,
+/// the key `label` beats an argument without a key, which beats the key `id`.
 ///
-/// knitr asks for `$label`, which R also answers with the one key that merely starts so. Such a
-/// key, like `label` itself, keeps a name without a value from becoming the label.
+/// knitr reads `$label`, and R's partial matching answers that with a key such as `labels` if only
+/// one starts with `label`. With such a key, an argument without a key is not the label.
 fn read_label(
     spellings: Vec<Spelling>,
     others: &[Spelling],
@@ -290,21 +294,22 @@ fn read_label(
     }
     let partial =
         || others.iter().filter(|it| it.key.as_ref().is_some_and(|key| key.starts_with("label")));
-    let is_hidden = |place| {
-        spellings.iter().any(|it| it.place == place && it.key.as_deref() == Some("label"))
-            || only(partial().filter(|it| it.place == place)).is_some()
+    let is_hidden = |location| {
+        spellings.iter().any(|it| it.location == location && it.key.as_deref() == Some("label"))
+            || only(partial().filter(|it| it.location == location)).is_some()
     };
     let labels: Vec<_> = spellings
         .iter()
-        .map(|it| label_text(it).filter(|_| it.key.is_some() || !is_hidden(it.place)))
+        .map(|it| label_text(it).filter(|_| it.key.is_some() || !is_hidden(it.location)))
         .collect();
     let mut ranked: Vec<_> = labels.into_iter().zip(spellings).collect();
     ranked.sort_by_key(|(label, it)| {
-        // Of repeated keys the header's first counts, and the lines' last.
-        let (key, copy) = (it.key.as_deref(), if it.place == Place::Header { 0 } else { it.item });
+        // If a key is repeated, knitr uses its first copy in the header, but its last in lines.
+        let (key, copy) =
+            (it.key.as_deref(), if it.location == OptionLocation::Header { 0 } else { it.item });
         Reverse((
             label.is_some(),
-            it.place != Place::Header,
+            it.location != OptionLocation::Header,
             key != Some("id"),
             key.is_some(),
             copy,
@@ -335,7 +340,7 @@ fn group(mut spellings: Vec<Spelling>) -> Vec<ChunkOption> {
         let (written, name) = (key(&spelling), names::canonical(key(&spelling)));
         let previous =
             ranked.last().and_then(|group| group.last()).map(|(_, previous)| key(previous));
-        let is_repeat = spelling.place == Place::Header && previous == Some(written);
+        let is_repeat = spelling.location == OptionLocation::Header && previous == Some(written);
         let dotted = names::dotted(written);
         let rank = (dotted != name, written != dotted, is_repeat, spelling.range.start);
         if previous.map(names::canonical) != Some(name) {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
 use tokio::io::AsyncWriteExt;
 
-use crate::knitr::{Cell, Document, Value, r};
+use crate::knitr::{Document, Value, r};
 use crate::process::{self, Group, Scratch};
 use crate::syntax::excerpt;
 use crate::syntax::lines::normalised;
@@ -159,19 +159,13 @@ impl Body {
                 "code": chunk.code_lines().collect::<Vec<_>>(),
             })
         });
-        let header = Cell::Prose(crate::knitr::Prose::new(&document.text()[document.yaml_range()]));
-        let prose = [&header]
-            .into_iter()
-            .chain(document.cells())
-            .filter_map(|cell| if let Cell::Prose(it) = cell { Some(it.tree()) } else { None });
-        let inline = prose
-            .flat_map(|it| it.inline_code())
-            .filter(|it| it.inline_open().is_some_and(|open| open.text.starts_with("`r")));
+        // Quarto's `{r} x` is not in knitr's own pattern.
+        let inline = document
+            .inline_code(0..document.text().len())
+            .filter(|it| document.text()[it.range.clone()].starts_with("`r"));
         Self {
             chunks: chunks.collect(),
-            inline: inline
-                .map(|it| normalised(it.inline_body().unwrap_or_default().text).into_owned())
-                .collect(),
+            inline: inline.map(|it| normalised(it.code.text).into_owned()).collect(),
         }
     }
 }

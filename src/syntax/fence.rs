@@ -52,7 +52,7 @@ impl<'a> Header<'a> {
         Self {
             opening: text(node.and_then(ast::ChunkHeader::opening_fence)),
             engine: text(node.and_then(ast::ChunkHeader::engine)),
-            arguments: text(node.and_then(ast::ChunkHeader::arguments)),
+            arguments: text(node.and_then(ast::ChunkHeader::unparsed_arguments)),
             end: text(node.and_then(ast::ChunkHeader::header_end)),
         }
     }

@@ -5,6 +5,9 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr_iter, memchr2};
 
+/// A UTF-8 byte order mark.
+pub(crate) const BOM: &str = "\u{feff}";
+
 /// One line of a text.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Line<'a> {
@@ -114,8 +117,8 @@ impl LineEnding {
         result
     }
 
-    /// The text as it must end for `next` to start a line of its own, if it does not end so now.
-    /// A final lone `\r` is respelt where `next` would turn it into half of a `\r\n`.
+    /// The text with the line break that `next` needs to start on its own line, or none if the text
+    /// already has it. A final lone `\r` is replaced if it would merge with a `\n` that starts `next`.
     pub(crate) fn mend(self, text: &str, next: &str) -> Option<String> {
         let (cut, ending) = self.joint(text, next)?;
         Some([&text[..cut], ending].concat())

@@ -3,60 +3,22 @@
 
 use std::iter::once;
 
-use rowan::{GreenNode, GreenToken, NodeOrToken};
+use rowan::GreenNode;
 
-use super::SyntaxKind::{self, *};
+use super::SyntaxKind::*;
 use super::fence::{Header, unindented};
+use super::green::{Child, node, token};
 use super::inline::inline_code;
 use super::lines::lines;
 use super::{BOM, option_lines, yaml};
 
-type Child = NodeOrToken<GreenNode, GreenToken>;
-
-/// Tokens that nearly every document repeats. Sharing just these saves most allocations without
-/// hashing all the text, as rowan's builder would.
-const COMMON: [(SyntaxKind, &str); 8] = [
-    (OpeningFence, "```{"),
-    (Engine, "r"),
-    (HeaderEnd, "}\n"),
-    (ClosingFence, "```\n"),
-    (InlineOpen, "`r "),
-    (InlineClose, "`"),
-    (YamlOpen, "---\n"),
-    (YamlClose, "---\n"),
-];
-
-/// The commonest header, and the commonest prose. Their nodes are shared as well.
+/// The most common header and the most common prose. All their occurrences share one node.
 const PLAIN_HEADER: Header = Header { opening: "```{", engine: "r", arguments: "", end: "}\n" };
 const BLANK_LINE: &str = "\n";
 
 thread_local! {
-    static SHARED: [GreenToken; COMMON.len()] =
-        COMMON.map(|(kind, text)| GreenToken::new(kind.into(), text));
     static SHARED_HEADER: GreenNode = chunk_header(PLAIN_HEADER);
     static SHARED_PROSE: GreenNode = node(Prose, [token(Text, BLANK_LINE)]);
-}
-
-/// No token is empty.
-#[inline(always)]
-fn token(kind: SyntaxKind, text: &str) -> Option<Child> {
-    if text.is_empty() {
-        return None;
-    }
-    // Inlined, this is one comparison with a constant, or none.
-    let common = COMMON.iter().position(|&(common, _)| common == kind);
-    Some(match common.filter(|&index| COMMON[index].1 == text) {
-        Some(index) => SHARED.with(|shared| shared[index].clone()).into(),
-        None => GreenToken::new(kind.into(), text).into(),
-    })
-}
-
-/// A node of the children that are present.
-fn node<const N: usize>(kind: SyntaxKind, children: [Option<Child>; N]) -> GreenNode {
-    let count = children.iter().flatten().count();
-    let mut present = children.into_iter().flatten();
-    // rowan needs an iterator of known length.
-    GreenNode::new(kind.into(), (0..count).map(|_| present.next().expect("counted above")))
 }
 
 pub(crate) fn document(has_bom: bool, blocks: Vec<GreenNode>) -> GreenNode {
@@ -112,14 +74,8 @@ pub(super) fn option_line_count(header: Header, body: &str) -> usize {
 /// A chunk; `closing` is empty for one that nothing closes.
 pub(crate) fn chunk(header: Header, body: &str, closing: &str) -> GreenNode {
     let count = option_line_count(header, body);
-    let mut code = body;
-    let options = (count > 0).then(|| {
-        let tokens = lines(body).take(count).filter_map(|line| {
-            code = &body[line.end()..];
-            token(OptionLine, &body[line.start..line.end()])
-        });
-        GreenNode::new(OptionLines.into(), tokens.collect::<Vec<_>>()).into()
-    });
+    let (options, code) = body.split_at(lines(body).take(count).last().map_or(0, |it| it.end()));
+    let options = token(UnparsedOptionLines, options);
     let header = if header == PLAIN_HEADER {
         SHARED_HEADER.with(GreenNode::clone)
     } else {
@@ -130,5 +86,5 @@ pub(crate) fn chunk(header: Header, body: &str, closing: &str) -> GreenNode {
 
 fn chunk_header(Header { opening, engine, arguments, end }: Header) -> GreenNode {
     let (opening, end) = (token(OpeningFence, opening), token(HeaderEnd, end));
-    node(ChunkHeader, [opening, token(Engine, engine), token(Arguments, arguments), end])
+    node(ChunkHeader, [opening, token(Engine, engine), token(UnparsedArguments, arguments), end])
 }

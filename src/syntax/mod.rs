@@ -4,9 +4,11 @@
 //! YAML header, prose and chunks are the root's children, whatever the input nests.
 //! `grammar/rmd.ungram` gives its shape.
 
+pub(crate) mod arguments;
 mod block;
+mod expand;
 pub(crate) mod fence;
-mod generated;
+mod green;
 pub(crate) mod inline;
 mod line_index;
 pub(crate) mod lines;
@@ -14,24 +16,25 @@ pub(crate) mod make;
 mod node;
 pub(crate) mod option_lines;
 mod parser;
+pub(crate) mod r;
 pub(crate) mod yaml;
 
+mod generated {
+    pub mod comments;
+    pub mod kinds;
+    pub mod nodes;
+}
+
 pub(crate) use block::Block;
-pub use generated::SyntaxKind;
+pub use generated::kinds::SyntaxKind;
 pub use line_index::{Encoding, LineIndex, Position};
 pub use lines::LineEnding;
-pub(crate) use lines::excerpt;
+pub(crate) use lines::{BOM, excerpt};
 pub use node::{AstNode, Node, RmdLanguage, SyntaxNode, Token};
 pub use parser::{FenceError, Parse, parse};
 pub(crate) use parser::{cut, cut_as_knitr, header_line_count};
 
 /// Typed views of the tree's nodes.
 pub mod ast {
-    pub use super::generated::{
-        Cell, Chunk, ChunkHeader, Document, FrontMatter, InlineCode, OptionLines, Prose, YamlBlock,
-        YamlEntry,
-    };
+    pub use super::generated::nodes::*;
 }
-
-/// A UTF-8 byte order mark.
-pub(crate) const BOM: &str = "\u{feff}";

@@ -1,8 +1,15 @@
-//! Which lines at the top of a chunk are option lines: the first half of xfun's `divide_chunk`.
+//! Finds the option lines at the top of a chunk and cuts off their comment marks, as xfun's
+//! `divide_chunk` does.
 
 use std::ops::Range;
 
-use super::generated::comment_marks;
+use rowan::GreenNode;
+
+use super::SyntaxKind;
+use super::fence::{Header, unindented};
+use super::generated::comments::comment_marks;
+use super::green::{Child, node, token};
+use super::lines::{Line, lines};
 
 /// The marks around an option line, such as `#| ` and nothing, or `/*| ` and `*/`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,17 +31,37 @@ impl Comment {
         [Self::of_engine(engine), Self::HASH].into_iter().find(|it| line.starts_with(it.open))
     }
 
-    pub fn is_closed(self, line: &str) -> bool {
+    fn is_closed(self, line: &str) -> bool {
         line.trim_end_matches([' ', '\t']).ends_with(self.close)
     }
 
-    /// The part of an option line between the marks. knitr counts the closing mark off the very
-    /// end, even where spaces follow it.
-    pub fn inside(self, line: &str) -> Range<usize> {
+    /// The part of an option line between the marks. knitr removes as many characters from the end
+    /// as the closing mark has, even if spaces follow the mark.
+    fn inside(self, line: &str) -> Range<usize> {
         let start = if line.starts_with(self.open) { self.open.len() } else { 0 };
         let end = line.len() - if self.is_closed(line) { self.close.len() } else { 0 };
         start..end.max(start)
     }
+}
+
+/// The `OptionLines` node for the option lines of a chunk with this header.
+pub(crate) fn parse(header: Header, text: &str) -> GreenNode {
+    let indent = header.indent();
+    let first = unindented(Line::at(text, 0).content, indent);
+    let comment = Comment::starting(header.engine, first).unwrap_or(Comment::HASH);
+    let option_line = |line: Line| {
+        let marked = unindented(line.content, indent);
+        let content = comment.inside(marked);
+        let parts = [
+            token(SyntaxKind::Indent, &line.content[..line.content.len() - marked.len()]),
+            token(SyntaxKind::OptionOpen, &marked[..content.start]),
+            token(SyntaxKind::OptionContent, &marked[content.clone()]),
+            token(SyntaxKind::OptionClose, &marked[content.end..]),
+            token(SyntaxKind::LineBreak, line.ending),
+        ];
+        Child::from(node(SyntaxKind::OptionLine, parts))
+    };
+    GreenNode::new(SyntaxKind::OptionLines.into(), Vec::from_iter(lines(text).map(option_line)))
 }
 
 /// How many of a chunk's unindented lines are option lines.
@@ -48,6 +75,6 @@ pub(crate) fn count<'a>(engine: &str, mut lines: impl Iterator<Item = &'a str>) 
     } else {
         lines.position(|line| comment.is_closed(line)).map(|last| last + 1)
     };
-    // Where the run has no end, knitr falls back on the first line alone.
+    // If no line ends the options, knitr takes only the first line for them.
     1 + more.unwrap_or(0)
 }

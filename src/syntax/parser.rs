@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rowan::GreenNode;
 
+use super::expand::expand;
 use super::fence::{FenceLine, Header, Role, fence_lines};
 use super::lines::{Line, is_blank, is_space, lines};
 use super::{BOM, Block, Node, SyntaxNode, ast, make};
@@ -16,14 +17,15 @@ pub struct Parse {
 }
 
 impl Parse {
-    /// The typed root.
+    /// The typed root. In this tree the chunks' options are still unparsed tokens.
     pub fn tree(&self) -> ast::Document<'_> {
         ast::Document(Node::root(&self.green))
     }
 
-    /// A rowan cursor at the root. `{:#?}` prints the whole tree.
+    /// A rowan cursor at the root of the full tree, which this call builds by parsing every chunk's
+    /// options. `{:#?}` prints it.
     pub fn syntax(&self) -> SyntaxNode {
-        SyntaxNode::new_root(self.green.clone())
+        SyntaxNode::new_root(expand(&self.green))
     }
 
     /// The lines at which knitr would stop. The tree holds them as code.
@@ -35,7 +37,8 @@ impl Parse {
 /// A fence line at which knitr stops.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum FenceError {
-    /// A closing fence unlike the chunk's own, which none of its own follows in time.
+    /// A closing fence that differs from the opening one, with no matching fence before the next
+    /// chunk.
     Mismatch {
         /// The closing fence.
         line: Range<usize>,
@@ -49,7 +52,7 @@ pub enum FenceError {
     },
 }
 
-/// Parses any text below 4 GiB, the reach of rowan's offsets.
+/// Parses any text below 4 GiB, the largest offset that rowan can store.
 pub fn parse(text: &str) -> Parse {
     // Room for the cells of a usual document.
     let mut blocks = Vec::with_capacity(64);
@@ -57,7 +60,7 @@ pub fn parse(text: &str) -> Parse {
     Parse { green: make::document(text.starts_with(BOM), blocks), errors }
 }
 
-/// Hands over the text's blocks in order, without building anything.
+/// Calls `emit` with each of the text's blocks in order, without building any node.
 pub(crate) fn cut<'a>(text: &'a str, mut emit: impl FnMut(Block<'a>)) -> Vec<FenceError> {
     let body = text.strip_prefix(BOM).unwrap_or(text);
     let Some((open, close)) = front_matter_delimiters(body) else {
@@ -71,7 +74,7 @@ pub(crate) fn cut<'a>(text: &'a str, mut emit: impl FnMut(Block<'a>)) -> Vec<Fen
     Parser::run(text, &body[close.end()..], false, emit)
 }
 
-/// The same as knitr itself cuts the text: to knitr a YAML header is prose, and may hold chunks.
+/// Like [`cut`], but treats the YAML header as knitr does: as prose that may hold chunks.
 pub(crate) fn cut_as_knitr<'a>(text: &'a str, emit: impl FnMut(Block<'a>)) -> Vec<FenceError> {
     Parser::run(text, text.strip_prefix(BOM).unwrap_or(text), true, emit)
 }
@@ -82,7 +85,7 @@ struct Parser<'a, F> {
     /// Where `body` starts in the file.
     offset: usize,
     starts_file: bool,
-    /// How much of `body` has been handed over.
+    /// How much of `body` has been passed to `emit`.
     done: usize,
     emit: F,
     errors: Vec<FenceError>,
@@ -151,7 +154,7 @@ impl<'a, F: FnMut(Block<'a>)> Parser<'a, F> {
             chunk.foreign_fence.get_or_insert(line);
             return None;
         }
-        // knitr's `match_chunk_end` takes such a line as a sign that the foreign fence was a slip.
+        // knitr's `match_chunk_end` takes such a line as a sign that the unmatched fence was a mistake.
         if fence.fence.starts_with(chunk.fence)
             && line.content[fence.fence.len()..].starts_with('{')
         {

@@ -11,7 +11,7 @@ use super::spec::{Reply, Tool};
 use super::view::{Extent, Target};
 use super::{Call, Effect, Failure, Group};
 use crate::edit;
-use crate::knitr::{Chunk, Place, Spelling};
+use crate::knitr::{Chunk, OptionLocation, Spelling};
 
 /// Get a chunk's language, label and options as knitr reads them, from its header and #| lines.
 #[derive(Deserialize, JsonSchema)]
@@ -65,7 +65,7 @@ impl ChunkOptions {
         let written = |it: &Spelling| {
             format!(
                 "{}{}",
-                if it.place == Place::Header { "" } else { mark },
+                if it.location == OptionLocation::Header { "" } else { mark },
                 one_line(&it.written)
             )
         };
@@ -85,14 +85,14 @@ impl ChunkOptions {
         };
         let label_notes = options.label_option().into_iter().flat_map(|option| {
             let (winner, losers) = (option.winner(), &option.spellings()[1..]);
-            let is_plain = winner.key.is_none() && winner.place == Place::Header;
+            let is_plain = winner.key.is_none() && winner.location == OptionLocation::Header;
             let is_repeated = losers.iter().any(|it| {
-                it.place == Place::Header
+                it.location == OptionLocation::Header
                     && it.key.is_some()
                     && option
                         .spellings()
                         .iter()
-                        .filter(|other| other.place == it.place && other.key == it.key)
+                        .filter(|other| other.location == it.location && other.key == it.key)
                         .nth(1)
                         .is_some()
             });

@@ -56,11 +56,12 @@ pub(super) fn change(
     let before = document.front_matter().map_or(Ok(&Value::Null), FrontMatter::value).ok();
     let starts_with_key =
         yaml::first_content(old).is_none_or(|it| matches!(it.role, Role::Key(_)) && it.indent == 0);
-    if !starts_with_key && (before.is_some() || yaml::entries(old, 0).is_empty()) {
+    let entries = document.front_matter().map(FrontMatter::entries).unwrap_or_default();
+    if !starts_with_key && (before.is_some() || entries.is_empty()) {
         return Err(Refusal::HeaderNotKeys);
     }
     let editor = Editor { path, value, ending: draft.ending, dialect: document.dialect() };
-    let new = editor.block(old, 0, 0)?;
+    let new = editor.mapping(old, &entries, 0, 0)?;
     let header = FrontMatter::new(&draft.ending.mended(open, &new), &new, close);
     if let Some(before) = before {
         let after = header.value().map_err(|error| Refusal::BreaksHeader(error.problem.clone()))?;
@@ -100,9 +101,19 @@ struct Editor<'a> {
 }
 
 impl Editor<'_> {
+    /// Like [`Self::mapping`], for the lines under a key. The tree has nodes only for the top level.
+    fn nested(&self, text: &str, column: usize, depth: usize) -> Result<String, Refusal> {
+        self.mapping(text, &yaml::entries(text, column), column, depth)
+    }
+
     /// The lines of a mapping whose keys stand at `column`, after the edit of `path[depth..]`.
-    fn block(&self, text: &str, column: usize, depth: usize) -> Result<String, Refusal> {
-        let entries = yaml::entries(text, column);
+    fn mapping(
+        &self,
+        text: &str,
+        entries: &[Entry],
+        column: usize,
+        depth: usize,
+    ) -> Result<String, Refusal> {
         let name = |entry: &Entry| key_text(&text[entry.key.clone()]);
         let copies: Vec<_> =
             entries.iter().filter(|entry| name(entry) == self.path[depth]).collect();
@@ -169,7 +180,7 @@ impl Editor<'_> {
             && first_child.as_ref().is_none_or(|it| matches!(it.role, Role::Key(_)))
         {
             let children =
-                self.block(children, first_child.map_or(column + 2, |it| it.indent), depth + 1)?;
+                self.nested(children, first_child.map_or(column + 2, |it| it.indent), depth + 1)?;
             // A format without options is spelt `default`, and Quarto refuses an empty value.
             let filler = match yaml::first_content(&children) {
                 None if is_formats && depth == 1 => " default",
@@ -194,7 +205,7 @@ impl Editor<'_> {
             }
             _ => return Err(Refusal::NotAMapping(self.path[..=depth].join("."))),
         };
-        let children = self.block(&self.ending.apply(&kept), column + 2, depth + 1)?;
+        let children = self.nested(&self.ending.apply(&kept), column + 2, depth + 1)?;
         Ok(self.ending.join_lines([&*[key, comment, line.ending].concat(), &children]))
     }
 }

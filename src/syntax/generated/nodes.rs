@@ -1,95 +1,7 @@
 //! Generated from `grammar/`; do not edit.
 
-use super::node::{AstNode, Node, Token};
-
-/// What a token or node is. `grammar/rmd.ungram` shows how they nest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[repr(u16)]
-pub enum SyntaxKind {
-    /// The `Bom` token.
-    Bom,
-    /// The `YamlOpen` token.
-    YamlOpen,
-    /// The `YamlClose` token.
-    YamlClose,
-    /// The `YamlOther` token.
-    YamlOther,
-    /// The `YamlKey` token.
-    YamlKey,
-    /// The `YamlValue` token.
-    YamlValue,
-    /// The `Text` token.
-    Text,
-    /// The `InlineOpen` token.
-    InlineOpen,
-    /// The `InlineBody` token.
-    InlineBody,
-    /// The `InlineClose` token.
-    InlineClose,
-    /// The `Code` token.
-    Code,
-    /// The `ClosingFence` token.
-    ClosingFence,
-    /// The `OpeningFence` token.
-    OpeningFence,
-    /// The `Engine` token.
-    Engine,
-    /// The `Arguments` token.
-    Arguments,
-    /// The `HeaderEnd` token.
-    HeaderEnd,
-    /// The `OptionLine` token.
-    OptionLine,
-    /// The `Document` node.
-    Document,
-    /// The `FrontMatter` node.
-    FrontMatter,
-    /// The `Prose` node.
-    Prose,
-    /// The `Chunk` node.
-    Chunk,
-    /// The `YamlBlock` node.
-    YamlBlock,
-    /// The `YamlEntry` node.
-    YamlEntry,
-    /// The `InlineCode` node.
-    InlineCode,
-    /// The `ChunkHeader` node.
-    ChunkHeader,
-    /// The `OptionLines` node.
-    OptionLines,
-}
-
-impl SyntaxKind {
-    pub(super) const ALL: &[Self] = &[
-        Self::Bom,
-        Self::YamlOpen,
-        Self::YamlClose,
-        Self::YamlOther,
-        Self::YamlKey,
-        Self::YamlValue,
-        Self::Text,
-        Self::InlineOpen,
-        Self::InlineBody,
-        Self::InlineClose,
-        Self::Code,
-        Self::ClosingFence,
-        Self::OpeningFence,
-        Self::Engine,
-        Self::Arguments,
-        Self::HeaderEnd,
-        Self::OptionLine,
-        Self::Document,
-        Self::FrontMatter,
-        Self::Prose,
-        Self::Chunk,
-        Self::YamlBlock,
-        Self::YamlEntry,
-        Self::InlineCode,
-        Self::ChunkHeader,
-        Self::OptionLines,
-    ];
-}
+use super::kinds::SyntaxKind;
+use crate::syntax::node::{AstNode, Node, Token};
 
 /// A typed view of a `Document` node.
 #[derive(Clone, Copy, Debug)]
@@ -201,6 +113,10 @@ impl<'a> Chunk<'a> {
     pub fn chunk_header(self) -> Option<ChunkHeader<'a>> {
         self.0.nodes().next()
     }
+    /// The `unparsed_option_lines` child.
+    pub fn unparsed_option_lines(self) -> Option<Token<'a>> {
+        self.0.tokens(SyntaxKind::UnparsedOptionLines).next()
+    }
     /// The `option_lines` child.
     pub fn option_lines(self) -> Option<OptionLines<'a>> {
         self.0.nodes().next()
@@ -309,9 +225,13 @@ impl<'a> ChunkHeader<'a> {
     pub fn engine(self) -> Option<Token<'a>> {
         self.0.tokens(SyntaxKind::Engine).next()
     }
-    /// The `arguments` child.
-    pub fn arguments(self) -> Option<Token<'a>> {
-        self.0.tokens(SyntaxKind::Arguments).next()
+    /// The `unparsed_arguments` child.
+    pub fn unparsed_arguments(self) -> Option<Token<'a>> {
+        self.0.tokens(SyntaxKind::UnparsedArguments).next()
+    }
+    /// The `argument_list` child.
+    pub fn argument_list(self) -> Option<ArgumentList<'a>> {
+        self.0.nodes().next()
     }
     /// The `header_end` child.
     pub fn header_end(self) -> Option<Token<'a>> {
@@ -334,8 +254,8 @@ pub struct OptionLines<'a>(pub(crate) Node<'a>);
 
 impl<'a> OptionLines<'a> {
     /// Each `option_line` child, in order.
-    pub fn lines(self) -> impl Iterator<Item = Token<'a>> {
-        self.0.tokens(SyntaxKind::OptionLine)
+    pub fn lines(self) -> impl Iterator<Item = OptionLine<'a>> {
+        self.0.nodes()
     }
 }
 
@@ -348,19 +268,102 @@ impl<'a> AstNode<'a> for OptionLines<'a> {
     }
 }
 
-/// How an engine's option lines start and end, unless it is with `#| ` and nothing.
-pub(super) fn comment_marks(engine: &str) -> Option<(&'static str, &'static str)> {
-    match engine {
-        "Rcpp" | "asy" | "cc" | "csharp" | "d3" | "dot" | "fsharp" | "go" | "groovy" | "java"
-        | "js" | "node" | "ojs" | "sass" | "scala" | "scss" => Some(("//| ", "")),
-        "haskell" | "lua" | "mysql" | "psql" | "sql" => Some(("--| ", "")),
-        "matlab" | "tikz" => Some(("%| ", "")),
-        "mermaid" => Some(("%%| ", "")),
-        "fortran" | "fortran95" => Some(("!| ", "")),
-        "stata" => Some(("*| ", "")),
-        "apl" => Some(("⍝| ", "")),
-        "c" | "css" => Some(("/*| ", "*/")),
-        "sas" => Some(("*| ", ";")),
-        _ => None,
+/// A typed view of a `ArgumentList` node.
+#[derive(Clone, Copy, Debug)]
+pub struct ArgumentList<'a>(pub(crate) Node<'a>);
+
+impl<'a> ArgumentList<'a> {
+    /// Each `padding` child, in order.
+    pub fn paddings(self) -> impl Iterator<Item = Token<'a>> {
+        self.0.tokens(SyntaxKind::Padding)
+    }
+    /// Each `separator` child, in order.
+    pub fn separators(self) -> impl Iterator<Item = Token<'a>> {
+        self.0.tokens(SyntaxKind::Separator)
+    }
+    /// Each `argument` child, in order.
+    pub fn arguments(self) -> impl Iterator<Item = Argument<'a>> {
+        self.0.nodes()
+    }
+}
+
+impl<'a> AstNode<'a> for ArgumentList<'a> {
+    fn cast(node: Node<'a>) -> Option<Self> {
+        (node.kind() == SyntaxKind::ArgumentList).then_some(Self(node))
+    }
+    fn syntax(self) -> Node<'a> {
+        self.0
+    }
+}
+
+/// A typed view of a `Argument` node.
+#[derive(Clone, Copy, Debug)]
+pub struct Argument<'a>(pub(crate) Node<'a>);
+
+impl<'a> Argument<'a> {
+    /// The `bare_label` child.
+    pub fn bare_label(self) -> Option<Token<'a>> {
+        self.0.tokens(SyntaxKind::BareLabel).next()
+    }
+    /// The `misquoted_label` child.
+    pub fn misquoted_label(self) -> Option<Token<'a>> {
+        self.0.tokens(SyntaxKind::MisquotedLabel).next()
+    }
+    /// The `argument_name` child.
+    pub fn argument_name(self) -> Option<Token<'a>> {
+        self.0.tokens(SyntaxKind::ArgumentName).next()
+    }
+    /// The `equals` child.
+    pub fn equals(self) -> Option<Token<'a>> {
+        self.0.tokens(SyntaxKind::Equals).next()
+    }
+    /// The `argument_value` child.
+    pub fn argument_value(self) -> Option<Token<'a>> {
+        self.0.tokens(SyntaxKind::ArgumentValue).next()
+    }
+}
+
+impl<'a> AstNode<'a> for Argument<'a> {
+    fn cast(node: Node<'a>) -> Option<Self> {
+        (node.kind() == SyntaxKind::Argument).then_some(Self(node))
+    }
+    fn syntax(self) -> Node<'a> {
+        self.0
+    }
+}
+
+/// A typed view of a `OptionLine` node.
+#[derive(Clone, Copy, Debug)]
+pub struct OptionLine<'a>(pub(crate) Node<'a>);
+
+impl<'a> OptionLine<'a> {
+    /// The `indent` child.
+    pub fn indent(self) -> Option<Token<'a>> {
+        self.0.tokens(SyntaxKind::Indent).next()
+    }
+    /// The `option_open` child.
+    pub fn option_open(self) -> Option<Token<'a>> {
+        self.0.tokens(SyntaxKind::OptionOpen).next()
+    }
+    /// The `option_content` child.
+    pub fn option_content(self) -> Option<Token<'a>> {
+        self.0.tokens(SyntaxKind::OptionContent).next()
+    }
+    /// The `option_close` child.
+    pub fn option_close(self) -> Option<Token<'a>> {
+        self.0.tokens(SyntaxKind::OptionClose).next()
+    }
+    /// The `line_break` child.
+    pub fn line_break(self) -> Option<Token<'a>> {
+        self.0.tokens(SyntaxKind::LineBreak).next()
+    }
+}
+
+impl<'a> AstNode<'a> for OptionLine<'a> {
+    fn cast(node: Node<'a>) -> Option<Self> {
+        (node.kind() == SyntaxKind::OptionLine).then_some(Self(node))
+    }
+    fn syntax(self) -> Node<'a> {
+        self.0
     }
 }
