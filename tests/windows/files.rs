@@ -15,7 +15,8 @@ fn processes_that_spell_a_path_differently_lose_no_edit() {
     let folder = Folder::new();
     let path = folder.write("Måned/Report.Rmd", LOG);
     let plain = path.trim_start_matches(r"\\?\");
-    let spellings = [path.clone(), plain.to_uppercase(), plain.to_lowercase().replace('\\', "/")];
+    let spellings =
+        [format!(r"\\?\{plain}"), plain.to_uppercase(), plain.to_lowercase().replace('\\', "/")];
     std::thread::scope(|scope| {
         for (writer, path) in spellings.iter().enumerate() {
             let mut server = Server::start();

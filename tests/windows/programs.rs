@@ -9,45 +9,47 @@ use windows_registry::CURRENT_USER;
 
 use crate::support::{Folder, Server, editor};
 
-/// Puts `stand_in.c`'s program at a path in the folder.
-fn install(folder: &Folder, name: &str) -> PathBuf {
-    let program =
-        fs::read(env::var_os("RMD_EDITOR_STAND_IN").expect("tests/windows/run sets this"));
-    dunce::simplified(Path::new(&folder.write(name, program.unwrap()))).to_owned()
+/// Copies `stand_in.c`'s program to a path below a folder.
+fn install(folder: impl AsRef<Path>, name: &str) -> PathBuf {
+    let stand_in = env::var_os("RMD_EDITOR_STAND_IN").expect("tests/windows/run sets this");
+    let program = dunce::simplified(folder.as_ref()).join(name);
+    fs::create_dir_all(program.parent().unwrap()).unwrap();
+    fs::copy(stand_in, &program).unwrap();
+    program
 }
 
 /// The program that rendering a document starts, and the `PATH` that it gets.
 fn renderer_of(folder: &Folder, name: &str) -> (PathBuf, Vec<PathBuf>) {
     let mut command = editor();
-    for (variable, name) in [
-        ("ProgramFiles", "Program Files"),
-        ("LOCALAPPDATA", "Local"),
-        ("STAND_IN_REPORT", "report"),
-    ] {
-        command.env(variable, dunce::simplified(Path::new(&folder.path(name))));
-    }
-    // Clients built on the TypeScript SDK do not pass on PATHEXT.
+    command.env("LOCALAPPDATA", dunce::simplified(Path::new(&folder.path("Local"))));
+    command.env("STAND_IN_REPORT", folder.path("report"));
+    // Not every client passes on PATHEXT.
     let mut server = Server::from_command(command.env("PATH", "").env_remove("PATHEXT"));
     let reply = server.on(&folder.write(name, "Text\n"), "render_document", json!({})).error();
     let report = fs::read_to_string(folder.path("report")).expect(&reply);
+    fs::remove_file(folder.path("report")).unwrap();
     let (program, path) = report.split_once('\n').unwrap();
     (program.into(), env::split_paths(path).collect())
 }
 
 #[test]
-#[ignore = "needs the stand-in, and writes to the registry"]
+#[ignore = "needs the stand-in, and writes to Program Files and the registry"]
 fn the_newest_r_is_found_in_program_files_or_the_registry() {
+    const KEY: &str = r"Software\R-core\R\99.11.0";
     let folder = Folder::new();
     let chosen = || renderer_of(&folder, "doc.Rmd").0;
-    install(&folder, r"Program Files\R\R-4.9.3\bin\x64\Rscript.exe");
-    folder.write(r"Program Files\R\R-5.0.0\left by the uninstaller", "");
-    let for_all = install(&folder, r"Program Files\R\R-4.10.0\bin\x64\Rscript.exe");
+    // The system sets this variable anew for each process, so the real folder must be used.
+    let versions = Path::new(&env::var_os("ProgramFiles").unwrap()).join("R");
+    fs::create_dir_all(&versions).unwrap();
+    let [older, newer, _uninstalled] = ["R-99.9.3-", "R-99.10.0-", "R-100.0.0-"]
+        .map(|name| tempfile::TempDir::with_prefix_in(name, &versions).unwrap());
+    install(&older, r"bin\x64\Rscript.exe");
+    let for_all = install(&newer, r"bin\x64\Rscript.exe");
     assert_eq!(chosen(), for_all);
-    let for_user = install(&folder, r"Local\Programs\R\R-4.10.1\bin\Rscript.exe");
+    let for_user = install(folder.path("Local"), r"Programs\R\R-99.10.1\bin\Rscript.exe");
     assert_eq!(chosen(), for_user);
 
-    const KEY: &str = r"Software\R-core\R\4.11.0";
-    let registered = install(&folder, r"Elsewhere\bin\x64\Rscript.exe");
+    let registered = install(folder.path("Elsewhere"), r"bin\x64\Rscript.exe");
     let home = registered.ancestors().nth(3).unwrap().to_str().unwrap();
     CURRENT_USER.create(KEY).unwrap().set_string("InstallPath", home).unwrap();
     let with_registry = chosen();
@@ -60,14 +62,14 @@ fn the_newest_r_is_found_in_program_files_or_the_registry() {
 #[test]
 #[ignore = "needs the stand-in"]
 fn the_quarto_and_pandoc_inside_rstudio_are_found_unless_there_are_others() {
-    const RSTUDIO: &str = r"Program Files\RStudio\resources\app\bin\quarto\bin";
     let folder = Folder::new();
-    let quarto = install(&folder, &format!(r"{RSTUDIO}\quarto.exe"));
-    let pandoc = install(&folder, &format!(r"{RSTUDIO}\tools\pandoc.exe"));
+    let rstudio = folder.path(r"Local\Programs\RStudio\resources\app\bin\quarto\bin");
+    let (quarto, pandoc) =
+        (install(&rstudio, "quarto.exe"), install(&rstudio, r"tools\pandoc.exe"));
     let (program, path) = renderer_of(&folder, "doc.qmd");
     assert_eq!(program, quarto);
     assert!(path.iter().any(|it| it.join("pandoc.exe") == pandoc), "{path:?}");
-    let own = install(&folder, r"Local\Programs\Quarto\bin\quarto.exe");
+    let own = install(folder.path("Local"), r"Programs\Quarto\bin\quarto.exe");
     assert_eq!(renderer_of(&folder, "doc.qmd").0, own);
 }
 

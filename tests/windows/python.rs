@@ -16,7 +16,7 @@ fn a_timeout_interrupts_python_and_keeps_its_objects() {
     let (folder, mut server) = (Folder::new(), Server::start());
     let path = folder.write("doc.qmd", DOCUMENT);
     server.on(&path, "execute_cell", json!({ "index": 0, "timeout": 200 })).ok();
-    for (number, endless) in ["while True: pass", "import time; time.sleep(900)"].iter().enumerate()
+    for (number, endless) in ["while True: pass", "import time; time.sleep(250)"].iter().enumerate()
     {
         let code = format!("try:\n    {endless}\nfinally:\n    stopped = {number}");
         let reply = server.on(&path, "execute_code", json!({ "code": code, "timeout": 3 })).error();
