@@ -4,6 +4,7 @@
 //! A call that turns out to be slow stops counting, or a few renders would hold up everything else.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use tokio::sync::{Mutex, Semaphore, watch};
@@ -15,7 +16,7 @@ const UNREAD_BYTES: usize = 8 << 20;
 /// How many calls may be under way, not counting the slow ones.
 const QUICK_CALLS: usize = 8;
 
-/// After this long a call is a slow one.
+/// When no call has ended for this long, those under way are slow, and not just waiting for the CPU.
 const QUICK_TIME: Duration = Duration::from_millis(100);
 
 /// Decides when one client's next call may start.
@@ -23,6 +24,7 @@ pub(super) struct Pacer {
     /// Held by the call that is next. tokio's mutex is fair, so calls start in arrival order.
     next_in_line: Mutex<()>,
     quick_calls: Arc<Semaphore>,
+    calls_ended: Arc<AtomicU64>,
     unread_bytes: watch::Sender<usize>,
 }
 
@@ -42,6 +44,7 @@ impl Pacer {
         Self {
             next_in_line: Mutex::new(()),
             quick_calls: Arc::new(Semaphore::new(QUICK_CALLS)),
+            calls_ended: Arc::default(),
             unread_bytes: watch::Sender::new(0),
         }
     }
@@ -53,8 +56,9 @@ impl Pacer {
         self.until_unread_at_most(UNREAD_BYTES).await;
         let finished = CancellationToken::new();
         let admission = Admission { _finished: finished.clone().drop_guard() };
+        let calls_ended = Arc::clone(&self.calls_ended);
         tokio::spawn(async move {
-            let _ = tokio::time::timeout(QUICK_TIME, finished.cancelled()).await;
+            until_ended_or_slow(&finished, &calls_ended).await;
             drop(permit);
         });
         admission
@@ -72,6 +76,19 @@ impl Pacer {
     /// Whether the client has left so much unread that no call may start.
     pub fn is_client_behind(&self) -> bool {
         *self.unread_bytes.borrow() > UNREAD_BYTES
+    }
+}
+
+async fn until_ended_or_slow(finished: &CancellationToken, calls_ended: &AtomicU64) {
+    loop {
+        let ended_before = calls_ended.load(Ordering::Relaxed);
+        if tokio::time::timeout(QUICK_TIME, finished.cancelled()).await.is_ok() {
+            calls_ended.fetch_add(1, Ordering::Relaxed);
+            return;
+        }
+        if calls_ended.load(Ordering::Relaxed) == ended_before {
+            return;
+        }
     }
 }
 

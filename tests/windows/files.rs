@@ -5,6 +5,8 @@ use std::os::windows::fs::{MetadataExt, OpenOptionsExt};
 use std::time::{Duration, SystemTime};
 
 use serde_json::json;
+use windows_sys::Win32::Security::Authorization::ConvertStringSecurityDescriptorToSecurityDescriptorW;
+use windows_sys::Win32::Security::{DACL_SECURITY_INFORMATION, GetFileSecurityW, SetFileSecurityW};
 
 use crate::support::{Folder, Server};
 
@@ -72,6 +74,32 @@ fn a_saved_file_keeps_its_attributes() {
     let metadata = fs::metadata(&path).unwrap();
     assert_eq!(metadata.file_attributes() & (HIDDEN | TEMPORARY), HIDDEN);
     assert!(metadata.modified().unwrap() > long_ago);
+}
+
+#[test]
+#[allow(unsafe_code, reason = "access lists have no safe interface")]
+fn a_saved_file_stays_private() {
+    let (folder, mut server) = (Folder::new(), Server::start());
+    let path = folder.write("doc.Rmd", LOG);
+    let wide = |text: &str| text.encode_utf16().chain([0]).collect::<Vec<_>>();
+    let (name, administrators_only) = (wide(&path), wide("D:P(A;;FA;;;BA)"));
+    let access_list = || {
+        let (mut buffer, part) = ([0_u64; 128], DACL_SECURITY_INFORMATION);
+        // SAFETY: the name ends in a NUL, and the buffer has the stated size.
+        unsafe { GetFileSecurityW(name.as_ptr(), part, buffer.as_mut_ptr().cast(), 1024, &mut 0) };
+        buffer
+    };
+    let inherited = access_list();
+    let (text, mut descriptor) = (administrators_only.as_ptr(), std::ptr::null_mut());
+    // SAFETY: both strings end in a NUL, and the first call fills in the descriptor.
+    unsafe {
+        ConvertStringSecurityDescriptorToSecurityDescriptorW(text, 1, &mut descriptor, &mut 0);
+        SetFileSecurityW(name.as_ptr(), DACL_SECURITY_INFORMATION, descriptor);
+    }
+    let private = access_list();
+    assert_ne!(private, inherited);
+    server.on(&path, "append_to_cell", json!({ "chunk": "log", "source": "x" })).ok();
+    assert_eq!(access_list(), private);
 }
 
 #[test]

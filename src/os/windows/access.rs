@@ -6,15 +6,9 @@ use std::fs::{File, FileTimes, Metadata};
 use std::io;
 use std::os::windows::fs::FileTimesExt;
 use std::os::windows::io::{AsRawHandle, HandleOrInvalid, OwnedHandle};
-use std::ptr::{null, null_mut};
 
-use windows_sys::Win32::Foundation::LocalFree;
-use windows_sys::Win32::Security::Authorization::{
-    GetSecurityInfo, SE_FILE_OBJECT, SetSecurityInfo,
-};
 use windows_sys::Win32::Security::{
-    DACL_SECURITY_INFORMATION, GetSecurityDescriptorControl, PROTECTED_DACL_SECURITY_INFORMATION,
-    SE_DACL_PROTECTED, UNPROTECTED_DACL_SECURITY_INFORMATION,
+    DACL_SECURITY_INFORMATION, GetKernelObjectSecurity, SetKernelObjectSecurity,
 };
 use windows_sys::Win32::Storage::FileSystem::{
     FILE_SHARE_DELETE, FILE_SHARE_READ, FILE_SHARE_WRITE, READ_CONTROL, ReOpenFile, WRITE_DAC,
@@ -40,39 +34,17 @@ fn reopen_to_change_access(file: &File) -> Option<OwnedHandle> {
     handle.try_into().ok()
 }
 
+/// These calls copy the list as it is, whereas `SetSecurityInfo` would add the folder's entries.
 fn copy_access_list(old: &File, new: &OwnedHandle) {
-    let (mut list, mut descriptor, mut control, mut revision) = (null_mut(), null_mut(), 0, 0);
-    // SAFETY: both handles are open. The list points into the descriptor, which Windows allocates
-    // if the first call succeeds, and which is freed after its last use.
+    // A list takes at most 64 KiB, after a short header.
+    let mut buffer = vec![0_u64; 8200];
+    let (size, mut needed) = (size_of_val(buffer.as_slice()) as u32, 0);
+    let (descriptor, part) = (buffer.as_mut_ptr().cast(), DACL_SECURITY_INFORMATION);
+    // SAFETY: both handles are open, and the buffer is aligned and has the stated size. The second
+    // call reads it only if the first has filled it.
     unsafe {
-        let error = GetSecurityInfo(
-            old.as_raw_handle(),
-            SE_FILE_OBJECT,
-            DACL_SECURITY_INFORMATION,
-            null_mut(),
-            null_mut(),
-            &mut list,
-            null_mut(),
-            &mut descriptor,
-        );
-        if error != 0 {
-            return;
+        if GetKernelObjectSecurity(old.as_raw_handle(), part, descriptor, size, &mut needed) != 0 {
+            SetKernelObjectSecurity(new.as_raw_handle(), part, descriptor);
         }
-        GetSecurityDescriptorControl(descriptor, &mut control, &mut revision);
-        // A protected list takes no entries from the folder's.
-        let inheritance = match control & SE_DACL_PROTECTED {
-            0 => UNPROTECTED_DACL_SECURITY_INFORMATION,
-            _ => PROTECTED_DACL_SECURITY_INFORMATION,
-        };
-        SetSecurityInfo(
-            new.as_raw_handle(),
-            SE_FILE_OBJECT,
-            DACL_SECURITY_INFORMATION | inheritance,
-            null_mut(),
-            null_mut(),
-            list,
-            null(),
-        );
-        LocalFree(descriptor);
     }
 }
