@@ -72,12 +72,15 @@ enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+    #[command(hide = true)]
+    WatchRender { folder: PathBuf },
 }
 
 /// Runs the program on the process's arguments.
 pub fn main() -> ExitCode {
     let Arguments { command, json } = Arguments::parse();
     start_logging();
+    crate::render::enable_watcher();
     let result = match command.unwrap_or_else(|| Command::Serve(serve::Serve::default())) {
         Command::Serve(serve) => serve.run(),
         Command::Outline { file } => call::outline(&file, json),
@@ -85,6 +88,7 @@ pub fn main() -> ExitCode {
         Command::Check(check) => check.run(json),
         Command::Run(run) => run.run(json),
         Command::Render(render) => render.run(json),
+        Command::WatchRender { folder } => render::watch(&folder),
         Command::RBridge => run::print_bridge(),
         Command::Compare(compare) => compare.run(json),
         Command::Config(config) => config.run(json),

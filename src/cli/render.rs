@@ -1,6 +1,6 @@
 //! `rmd-editor render`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
@@ -31,4 +31,10 @@ impl Render {
         let arguments = json!({ "file_path": file_path, "format": format, "params": params, "timeout": timeout });
         call_tool("render_document", arguments, json)
     }
+}
+
+/// The hidden command that a render starts, to restore the user's files should it be killed.
+pub(super) fn watch(folder: &Path) -> Result<ExitCode, Failure> {
+    crate::render::watch(folder)?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -62,7 +62,8 @@ pub(crate) async fn run(
             () = cancel.cancelled() => Ending::Cancelled,
             () = tokio::time::sleep(limits.time) => Ending::TimedOut(limits.time),
         };
-        drop(group);
+        // Finding and killing the descendants blocks.
+        tokio::task::spawn_blocking(move || drop(group)).await?;
         let _ = tokio::time::timeout(DRAIN, drained.cancelled()).await;
         io::Result::Ok(ending)
     };

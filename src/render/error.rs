@@ -45,8 +45,26 @@ pub(crate) enum RenderError {
     NoHome,
     #[error("`quarto {action}` failed: {message}")]
     Quarto { action: &'static str, message: String },
-    #[error("Inspecting this notebook would run the `ipynb-filters` that {} names. Inspect the whole project instead.", .0.display())]
-    NotebookFilters(PathBuf),
+    #[error("Quarto would run the `{key}` that {} names, even to inspect the project. Remove that entry first.", path.display())]
+    InspectRunsCode { path: PathBuf, key: &'static str },
+    #[error("The YAML in {} may name code to run, such as `filters`, and could not be made inert. Remove that entry, mend the YAML, or pass execute=true.", .0.display())]
+    NotInert(PathBuf),
+    #[error("The format {0:?} is a Lua program, which runs only with execute=true.")]
+    CustomFormat(String),
+    #[error(
+        "The parameter `{0}` would be ignored, since the YAML header has no `params:`. Declare each there, or leave it out."
+    )]
+    NoParamsInHeader(String),
+    #[error(
+        "The parameter `{0}` would be ignored, since no chunk is tagged `parameters`. Assign its default in a chunk with `#| tags: [parameters]`, or leave it out."
+    )]
+    NoParametersChunk(String),
+    #[error("The `parameters` chunk does not assign `{name}`; it assigns: {}. Correct the name, or give it a default there.", declared.join(", "))]
+    UnknownParam { name: String, declared: Vec<String> },
+    #[error("Nothing was rendered: the renderer might destroy {}, and no backup of it could be made: {error}. Make it readable, or move it away.", path.display())]
+    NoBackup { path: PathBuf, error: io::Error },
+    #[error("A file that a render displaced could not be put back: {error}. The backups are in {}, and the next render tries again.", backups.display())]
+    NotRestored { backups: PathBuf, error: io::Error },
     #[error("The call was cancelled.")]
     Cancelled,
     #[error("{}: {error}.", path.display())]

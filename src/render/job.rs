@@ -7,7 +7,7 @@ use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
 use super::RenderError;
-use super::progress::{Listener, Steps};
+use super::progress::{Listener, StepCounter};
 use crate::process::{self, Finished, Limits, Scratch};
 use crate::syntax::lines::normalised;
 
@@ -30,7 +30,7 @@ impl Job<'_> {
         temporary: &Path,
     ) -> Result<Finished, RenderError> {
         command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, temporary))).env("NO_COLOR", "1");
-        let mut steps = Steps::default();
+        let mut steps = StepCounter::default();
         let watch = |bytes: &[u8]| steps.read(bytes, &|step| self.listener.hear(step));
         let finished = process::run(command, self.limits, self.cancel, watch).await?;
         // Quarto starts its progress lines with a carriage return.

@@ -7,24 +7,26 @@ mod defaults;
 mod diagnosis;
 mod document;
 mod error;
+mod guard;
 mod inert;
 mod job;
-mod leftovers;
+mod params;
 mod progress;
 mod project;
 mod quarto;
-mod queue;
 mod rmarkdown;
 mod settings;
 mod spliced;
+mod turns;
 
 pub(crate) use defaults::DefaultsFile;
-pub(crate) use diagnosis::{Diagnosis, Place};
-pub(crate) use document::{Request, render};
+pub(crate) use diagnosis::{Diagnosis, FailureLocation};
+pub(crate) use document::{DocumentRequest, render};
 pub(crate) use error::RenderError;
+pub(crate) use guard::{enable_watcher, watch};
 pub(crate) use job::{Job, OUTPUT_BYTES};
-pub(crate) use progress::{Listener, Step};
-pub(crate) use project::{Blueprint, ProjectLimits, ProjectRender, Projects};
+pub(crate) use progress::{Listener, RenderStep};
+pub(crate) use project::{NewProject, ProjectLimits, ProjectRender, Projects};
 pub(crate) use settings::Settings;
 
 /// A regular expression that is compiled on first use.
@@ -44,7 +46,7 @@ fn read_lossy(path: &std::path::Path) -> Result<String, RenderError> {
 }
 
 /// Does work on many files without holding up the server's one thread.
-async fn in_background<T: Send + 'static>(
+pub(crate) async fn in_background<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, RenderError> + Send + 'static,
 ) -> Result<T, RenderError> {
     tokio::task::spawn_blocking(work).await.map_err(std::io::Error::other)?

@@ -8,15 +8,17 @@ use super::pattern;
 const LINE_BYTES: usize = 1024;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Step {
+pub(crate) struct RenderStep {
     pub done: usize,
     pub total: usize,
     pub name: String,
+    /// Whether it is one of a project's documents, and not a chunk.
+    pub is_file: bool,
 }
 
 /// Whoever is told of each step as it begins.
 pub(crate) trait Listener: Sync {
-    fn hear(&self, step: Step);
+    fn hear(&self, step: RenderStep);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,15 +56,15 @@ impl<'a> Announcement<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Steps {
+pub(super) struct StepCounter {
     line: Vec<u8>,
     is_line_counted: bool,
     done: usize,
     files_left: usize,
 }
 
-impl Steps {
-    pub fn read(&mut self, bytes: &[u8], report: &dyn Fn(Step)) {
+impl StepCounter {
+    pub fn read(&mut self, bytes: &[u8], report: &dyn Fn(RenderStep)) {
         for piece in bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
             self.line.extend(piece.iter().take(LINE_BYTES - self.line.len()));
             let is_whole = piece.ends_with(b"\n") || piece.ends_with(b"\r");
@@ -76,7 +78,7 @@ impl Steps {
         }
     }
 
-    fn count_line(&mut self, is_whole: bool, report: &dyn Fn(Step)) {
+    fn count_line(&mut self, is_whole: bool, report: &dyn Fn(RenderStep)) {
         let line = anstream::adapter::strip_str(&String::from_utf8_lossy(&self.line)).to_string();
         // Jupyter ends its line only once the cell has run.
         let Some(Announcement { unit, number, count, name }) =
@@ -90,10 +92,11 @@ impl Steps {
             self.files_left = std::mem::take(&mut left);
         }
         let total = (self.done + 1).saturating_add(left).saturating_add(self.files_left);
+        let step = |name| RenderStep { done: self.done, total, name, is_file: unit == Unit::File };
         match (unit, name) {
             (Unit::Block, "") => {}
-            (_, "") => report(Step { done: self.done, total, name: format!("chunk {number}") }),
-            _ => report(Step { done: self.done, total, name: name.to_owned() }),
+            (_, "") => report(step(format!("chunk {number}"))),
+            _ => report(step(name.to_owned())),
         }
         (self.done, self.is_line_counted) = (self.done + 1, true);
     }
@@ -109,9 +112,10 @@ mod tests {
     fn counts_only_grow_however_the_output_is_cut() {
         let log = "\r\x1b[1m[1/2] a.qmd\x1b[0m\n1/3    \n2/3 [fit]\n3/3    \r\n[2/2] b.qmd\n  Cell 1/2: ''......Done\n  Cell 2/2: 'slow'...";
         for size in [1, 7, log.len()] {
-            let (mut steps, seen) = (Steps::default(), RefCell::new(Vec::new()));
-            let report =
-                |it: Step| seen.borrow_mut().push(format!("{}/{} {}", it.done, it.total, it.name));
+            let (mut steps, seen) = (StepCounter::default(), RefCell::new(Vec::new()));
+            let report = |it: RenderStep| {
+                seen.borrow_mut().push(format!("{}/{} {}", it.done, it.total, it.name))
+            };
             log.as_bytes().chunks(size).for_each(|piece| steps.read(piece, &report));
             assert_eq!(
                 seen.into_inner(),

@@ -50,8 +50,15 @@ pub(super) fn render(
     let mut command = command(folder)?;
     // A daemon would keep a Jupyter kernel, and its variables, for the next render.
     command.arg("render").args(input.map(|it| as_glob(folder, it))).arg("--no-execute-daemon");
+    // Quarto would empty a project's output folder, with the other formats' outputs in it.
+    command.arg("--no-clean");
     command.args(format.into_iter().flat_map(|format| ["--to", format]));
     Ok(command)
+}
+
+/// Has Quarto write its log to a file too, which it does line by line and before it acts.
+pub(super) fn log_to(command: &mut Command, file: &Path) {
+    command.arg("--log").arg(file).args(["--log-level", "info", "--log-format", "plain"]);
 }
 
 /// [`render`] for one document, with the files that it needs in `temporary`.
@@ -111,6 +118,18 @@ pub(super) fn project_of(document: &Path) -> Option<&Path> {
 
 pub(super) const CONFIG_NAMES: [&str; 2] = ["_quarto.yml", "_quarto.yaml"];
 
+/// The files that a log gives as pandoc's, each after the PDF that may be typeset from it.
+pub(super) fn pandoc_outputs(log: &str) -> impl Iterator<Item = PathBuf> {
+    // The log's settings are YAML, in which a name may be quoted or folded.
+    let named = pattern!(r"(?m)^  output-file: .*(\n    .*)*").find_iter(log).filter_map(|entry| {
+        Some(PathBuf::from(settings::parse(entry.as_str()).ok()?.get("output-file")?.as_str()?))
+    });
+    named.flat_map(|name| {
+        let is_typeset = name.extension().is_some_and(|it| it == "tex" || it == "typ");
+        is_typeset.then(|| name.with_extension("pdf")).into_iter().chain([name])
+    })
+}
+
 /// Quarto reports only the first output. The others are the files written since the start that its
 /// log gives as pandoc's, or that a project's output folder gained for this document or its book.
 pub(super) fn outputs(input: &Path, log: &str, started: SystemTime) -> Vec<PathBuf> {
@@ -121,17 +140,7 @@ pub(super) fn outputs(input: &Path, log: &str, started: SystemTime) -> Vec<PathB
         log.lines().filter_map(|line| resolve(line.strip_prefix("Output created: ")?)).collect();
     let destination = outputs.first().and_then(|it| it.parent()).unwrap_or(folder).to_owned();
 
-    // The log's settings are YAML, in which a name may be quoted or folded.
-    let named = pattern!(r"(?m)^  output-file: .*(\n    .*)*").find_iter(log).filter_map(|entry| {
-        Some(PathBuf::from(settings::parse(entry.as_str()).ok()?.get("output-file")?.as_str()?))
-    });
-    let mut others: Vec<_> = named
-        .flat_map(|name| {
-            let is_typeset = name.extension().is_some_and(|it| it == "tex" || it == "typ");
-            is_typeset.then(|| name.with_extension("pdf")).into_iter().chain([name])
-        })
-        .map(|name| destination.join(name))
-        .collect();
+    let mut others: Vec<_> = pandoc_outputs(log).map(|name| destination.join(name)).collect();
     if destination != folder {
         let within = project_of(input).and_then(|root| input.strip_prefix(root).ok());
         others.extend(within.map(|path| destination.join(path).with_extension("html")));

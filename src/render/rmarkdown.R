@@ -4,36 +4,104 @@ if (!requireNamespace("rmarkdown", quietly = TRUE)) {
   stop("there is no package called 'rmarkdown'", call. = FALSE)
 }
 folder <- Sys.getenv("RMD_EDITOR_RENDER")
-Sys.unsetenv("RMD_EDITOR_RENDER")
+log_file <- Sys.getenv("RMD_EDITOR_RENDER_LOG")
+Sys.unsetenv(c("RMD_EDITOR_RENDER", "RMD_EDITOR_RENDER_LOG"))
 request <- jsonlite::read_json(file.path(folder, "request.json"))
+params <- if (length(request$params)) as_params(request$params)
 
 # rmarkdown calls whatever function a format names, such as `quit` or the `pdf` device.
 format <- request$format
 if (!is.null(format) && format != "all" && !grepl("::", format, fixed = TRUE)) {
   home <- environment(get0(format, asNamespace("rmarkdown"), mode = "function", ifnotfound = sum))
   if (!environmentName(home) %in% c("rmarkdown", "R_GlobalEnv")) {
-    stop("rmarkdown has no format `", format, "`; for another package's, write package::", format,
-         call. = FALSE)
+    stop(
+      "rmarkdown has no format `", format, "`; for another package's, write package::", format,
+      call. = FALSE
+    )
   }
 }
+
+# As in RStudio, github_document's preview goes elsewhere and does not replace NAME.html.
+if (!identical(format, "all")) Sys.setenv(RMARKDOWN_PREVIEW_DIR = folder)
 
 # R would hold warnings back until the end, and show none of them if there are over ten.
 show_warning <- function(condition) {
   if (getOption("warn") %in% 0:1) {
-    cat("WARN: ", gsub("\\s*\n\\s*", " ", conditionMessage(condition)), "\n", sep = "",
-        file = stderr())
+    text <- gsub("\\s*\n\\s*", " ", conditionMessage(condition))
+    cat("WARN: ", text, "\n", sep = "", file = stderr())
     tryInvokeRestart("muffleWarning")
   }
 }
 
+# Once the code has run, logs the kinds of file that will be written, in Quarto's words. That tells
+# the renderer's NAME.tex from one that the user or the document's code wrote.
+log_pandoc_outputs <- function(condition) {
+  if (!startsWith(conditionMessage(condition), "output file: ")) {
+    return()
+  }
+  to <- sub("[-+].*", "", knitr::opts_knit$get("rmarkdown.pandoc.to"))
+  extensions <- c(
+    if (any(to %in% c("latex", "beamer", "context"))) "tex",
+    if (any(grepl("^(gfm|markdown|commonmark)", to))) "md",
+    if (any(grepl("^(gfm|html)", to))) "html",
+    to
+  )
+  cat(sprintf("  output-file: NAME.%s\n", extensions), sep = "", file = log_file, append = TRUE)
+}
+
+render <- function(format) {
+  rmarkdown::render(request$input, output_format = format, params = params, envir = globalenv())
+}
+
+# After a self-contained output, rmarkdown deletes all of NAME_files. This has it delete nothing,
+# and then removes only the figures that were just drawn.
+render_sparing <- function(name, supporting) {
+  format <- xfun::in_dir(
+    dirname(request$input),
+    rmarkdown::resolve_output_format(request$input, name)
+  )
+  cleans <- isTRUE(format$clean_supporting)
+  format$clean_supporting <- FALSE
+  figure_folders <- function() list.files(supporting, "^figure-", full.names = TRUE)
+  figures <- function() list.files(figure_folders(), "-[0-9]+[.][a-z]+$", full.names = TRUE)
+  stamps <- function(paths) paste(paths, as.numeric(file.mtime(paths)))
+  folders_before <- figure_folders()
+  figures_before <- stamps(figures())
+
+  output <- render(format)
+  # Cached chunks do not draw again, so their figures must stay.
+  if (cleans && !dir.exists(sub("_files$", "_cache", supporting))) {
+    file.remove(figures()[!stamps(figures()) %in% figures_before])
+    for (new in setdiff(figure_folders(), folders_before)) {
+      is_empty <- !length(list.files(new, all.files = TRUE, no.. = TRUE))
+      if (is_empty) unlink(new, recursive = TRUE, expand = FALSE)
+    }
+  }
+  output
+}
+
+render_formats <- function() {
+  supporting <- request$supporting_folder
+  # A Shiny document's format depends on options that only render() sets.
+  is_static <- function() {
+    header <- rmarkdown::yaml_front_matter(request$input)
+    is.null(header$server) && (is.null(header$runtime) || identical(header$runtime, "static"))
+  }
+  if (!dir.exists(supporting) || !is_static()) {
+    return(render(format))
+  }
+  if (!identical(format, "all")) {
+    return(render_sparing(format, supporting))
+  }
+  names <- rmarkdown::all_output_formats(request$input)
+  if (!length(names)) names <- "html_document"
+  vapply(names, render_sparing, "", supporting = supporting)
+}
+
 options(knitr.progress.output = stderr())
 outputs <- withCallingHandlers(
-  rmarkdown::render(
-    request$input,
-    output_format = format,
-    params = if (length(request$params)) as_params(request$params),
-    envir = globalenv()
-  ),
-  warning = show_warning
+  render_formats(),
+  warning = show_warning,
+  message = log_pandoc_outputs
 )
 jsonlite::write_json(as.character(outputs), file.path(folder, "outputs.json"))

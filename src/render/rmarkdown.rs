@@ -38,8 +38,13 @@ pub(super) fn command(
         });
     }
     let mut command = process::command(&process::find("Rscript").ok_or(RenderError::NoR)?);
-    let request =
-        json!({ "input": serde_json::to_value(input)?, "format": format, "params": params });
+    let stem = working_name(&input.file_stem().unwrap_or_default().to_string_lossy());
+    let request = json!({
+        "input": serde_json::to_value(input)?,
+        "supporting_folder": serde_json::to_value(input.with_file_name(format!("{stem}_files")))?,
+        "format": format,
+        "params": params,
+    });
     let script = temporary.join("render.R");
     // Nothing may be left in the global environment, where the document's code runs.
     fs::write(
@@ -57,6 +62,11 @@ pub(super) fn command(
         command.env("RSTUDIO_PANDOC", folder);
     }
     Ok(command)
+}
+
+/// Has the script log the kinds of file that pandoc is about to write.
+pub(super) fn log_to(command: &mut Command, file: &Path) {
+    command.env("RMD_EDITOR_RENDER_LOG", file);
 }
 
 /// The files that the script reported; none if R ended before that.

@@ -36,6 +36,14 @@ pub(super) fn files_among<'a>(
         .filter_map(|path| Some((path, read_lossy(&root.join(path)).ok()?)))
 }
 
+/// The names of the files from which these settings take more.
+pub(super) fn metadata_files(own: &Settings) -> impl Iterator<Item = &str> {
+    let values = ["metadata-file", "metadata-files"].into_iter().filter_map(|key| own.get(key));
+    let names = values.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+    // Quarto joins a name to its folder as text, so a leading slash does not start from the top.
+    names.filter_map(Value::as_str).map(|name| name.trim_start_matches('/'))
+}
+
 pub(super) fn to_yaml(settings: &Settings) -> Result<String, RenderError> {
     let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
     Ok(serde_saphyr::to_string_with_options(settings, options)?)

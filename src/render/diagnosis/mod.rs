@@ -1,20 +1,20 @@
 //! A renderer's log turned into what went wrong, where, and what to do about it.
 
+mod location;
 mod log;
-mod place;
 
 use std::fmt;
 use std::path::Path;
 
+pub(crate) use self::location::FailureLocation;
 pub(super) use self::log::warnings;
-pub(crate) use self::place::Place;
 use crate::knitr::{Files, Member};
 use crate::process::{Ending, Finished};
 
 #[derive(Debug)]
 pub(crate) struct Diagnosis {
     pub message: String,
-    pub place: Option<Place>,
+    pub place: Option<FailureLocation>,
 }
 
 impl Diagnosis {
@@ -25,7 +25,7 @@ impl Diagnosis {
         project: &Path,
         files: &dyn Files,
     ) -> Self {
-        let search = place::Search::new(&finished.stderr, documents, project, files);
+        let search = location::FailureSearch::new(&finished.stderr, documents, project, files);
         let place = match finished.ending {
             Ending::Exited(_) => search.and_then(|it| it.failure()),
             _ => search.and_then(|it| it.running()),
@@ -74,6 +74,14 @@ fn advice(error: &str) -> Option<&'static str> {
         (
             pattern!(r"ERROR: Unknown format "),
             "Quarto's formats have names such as html, docx, pdf and typst.",
+        ),
+        (
+            pattern!(r"NotADirectory: .*readdir '.*_files[/\\]"),
+            "In a project, Quarto expects only folders in a document's `_files` folder. Move that file into a subfolder, or elsewhere.",
+        ),
+        (
+            pattern!(r"however that file already exists"),
+            "rmarkdown needs that name for its copy. Rename one of the two files.",
         ),
         (
             pattern!(r"params not declared in YAML"),

@@ -1,4 +1,4 @@
-//! Settings without the keys that choose an engine or name a script to run, and with the new names
+//! Settings without the keys that choose an engine or name code to run, and with the new names
 //! of the documents that were renamed.
 
 use std::collections::HashMap;
@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::code;
 use crate::render::{RenderError, Settings, pattern, settings};
 
 /// Documents that only R would render, and the `.qmd` files that stand in for them.
@@ -55,14 +56,14 @@ impl Renames {
 pub(super) fn inert(own: &Settings, renames: &Renames) -> Option<Settings> {
     let mut inert = own.clone();
     inert.retain(|key, _| !matches!(key.as_str(), "knitr" | "jupyter" | "julia" | "engine"));
+    code::remove(&mut inert);
     clean(&mut inert, "", renames);
     (inert != *own).then_some(inert)
 }
 
 fn clean(settings: &mut Settings, parent: &str, renames: &Renames) {
     settings.retain(|key, value| match (parent, key.as_str()) {
-        (_, "pre-render" | "post-render" | "ipynb-filter" | "ipynb-filters") => false,
-        ("" | "contributes", "engines") | ("execute", "engine" | "enabled") => false,
+        ("execute", "engine" | "enabled") => false,
         // Either makes Jupyter run a notebook, in spite of the flag or when it is embedded.
         (_, "ipynb" | "execute") => *value != true,
         _ => true,
@@ -106,14 +107,9 @@ pub(super) fn included_files(
     path: &Path,
     copy: &Path,
 ) -> Result<Vec<PathBuf>, RenderError> {
-    let values = ["metadata-file", "metadata-files"].into_iter().filter_map(|key| own.get(key));
-    let names = values.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
     let folder = copy.join(path.parent().unwrap_or(path));
-    let existing = names.filter_map(|name| {
-        let name = name.as_str()?;
-        // Quarto joins the two as text, so a leading slash does not start from the top.
-        Some((name, dunce::canonicalize(folder.join(name.trim_start_matches('/'))).ok()?))
-    });
+    let existing = settings::metadata_files(own)
+        .filter_map(|name| Some((name, dunce::canonicalize(folder.join(name)).ok()?)));
     let inside = |(name, file): (&str, PathBuf)| {
         file.strip_prefix(copy).map(Path::to_owned).map_err(|_| RenderError::Path {
             path: name.to_owned(),
@@ -140,6 +136,10 @@ pub(super) fn inert_block(
     });
     if let Some(stem) = output_stem {
         new.entry("output-file").or_insert_with(|| stem.into());
+    }
+    // Quarto joins a document's blocks, and `{}` cannot follow another block's entries.
+    if new.is_empty() && !own.is_empty() {
+        return Ok(Some("# inert\n".to_owned()));
     }
     (has_tag || new != own).then(|| settings::to_yaml(&new)).transpose()
 }

@@ -32,7 +32,7 @@ pub(super) fn inert(
     };
     let own = settings::parse(yaml).unwrap_or_default();
     let default = |key| [&own].iter().chain(inherited).find_map(|it| flag(it, key));
-    let defaults = ["echo", "include"].map(|key| (key, default(key)));
+    let mut defaults = ["echo", "include"].map(|key| (key, default(key)));
     for cell in document.cells() {
         match cell {
             Cell::Prose(_) => result += &relinked(&cell.source(), renames),
@@ -44,6 +44,7 @@ pub(super) fn inert(
                     own.or(*default) != Some(false)
                 });
                 result += &listing(chunk, is_shown);
+                defaults = defaults.map(|(key, old)| (key, set_by_code(chunk, key).or(old)));
             }
         }
     }
@@ -61,6 +62,18 @@ fn flag(settings: &Settings, key: &str) -> Option<bool> {
         settings.get(key),
     ];
     by_format.or_else(|| places.into_iter().flatten().find_map(Value::as_bool))
+}
+
+/// The value that a chunk's `knitr::opts_chunk$set()` gives an option for the chunks below. One that
+/// only R could work out counts as hiding.
+fn set_by_code(chunk: &Chunk, key: &str) -> Option<bool> {
+    let lines = chunk.code_lines().filter(|line| !line.trim_start().starts_with('#'));
+    let code = lines.collect::<Vec<_>>().join("\n");
+    let (_, arguments) = code.split_once("opts_chunk$set(")?;
+    let values = pattern!(r#"[\s(,]["'`]?(echo|include)["'`]?\s*=\s*([^,)\s]*)"#);
+    let arguments = format!("({arguments}");
+    let last = values.captures_iter(&arguments).filter(|it| &it[1] == key).last()?;
+    Some(matches!(&last[2], "TRUE" | "T"))
 }
 
 fn listing(chunk: &Chunk, is_shown: bool) -> String {
@@ -144,6 +157,14 @@ mod tests {
         check(
             "---\nknitr: {opts_chunk: {echo: false}}\nparams: {a: !r f()}\n---\n```{r}\n1\n```\n",
             "---\nparams:\n  a: f()\n---\n\n",
+        );
+    }
+
+    #[test]
+    fn a_setup_chunk_hides_the_code_below() {
+        check(
+            "a\n```{r, include=FALSE}\nknitr::opts_chunk$set(\n  dpi = 1, echo = FALSE)\n```\n```{r}\nkey\n```\n```{r, echo=TRUE}\n1\n```\n",
+            "a\n\n\n```{.r .cell-code}\n1\n```\n",
         );
     }
 

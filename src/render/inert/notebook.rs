@@ -2,16 +2,18 @@
 
 use serde_json::Value;
 
-use super::config::{self, Renames};
-use crate::render::{RenderError, Settings, pattern, settings};
+use super::blocks;
+use super::config::Renames;
+use crate::render::{RenderError, pattern};
 use crate::syntax::BOM;
 
 #[derive(Default)]
 pub(super) struct Notebook {
     /// None if the file can stay as it is.
     pub text: Option<String>,
-    /// Its YAML blocks, any of which Quarto takes for settings.
-    pub headers: Vec<Settings>,
+    /// The cells in which Quarto looks for settings, as they were and as they are now.
+    pub old_markdown: String,
+    pub new_markdown: String,
 }
 
 /// What is not JSON is left for Quarto to report. `splice` expands a cell's includes.
@@ -21,21 +23,19 @@ pub(super) fn inert(
     renames: &Renames,
 ) -> Result<Notebook, RenderError> {
     let Ok(mut notebook) = serde_json::from_str::<Value>(text.trim_start_matches(BOM)) else {
-        return Ok(Notebook::default());
+        let (old_markdown, new_markdown) = (String::new(), format!("---\n{}\n---", text.trim()));
+        // Quarto's reader may be more lenient than ours, so the text is still searched for code.
+        return Ok(Notebook { text: None, old_markdown, new_markdown });
     };
-    let (mut headers, mut is_suspect) = (Vec::new(), false);
+    let (mut result, mut is_suspect) = (Notebook::default(), false);
     let cells = notebook.get_mut("cells").and_then(Value::as_array_mut).into_iter().flatten();
     for cell in cells.filter(|cell| cell["cell_type"] != "code") {
         let Some(source) = cell.get_mut("source") else { continue };
         let lines = source.as_array().map_or(std::slice::from_ref(&*source), Vec::as_slice);
         let old = splice(&lines.iter().filter_map(Value::as_str).collect::<String>());
-        let mut new = old.clone();
-        for block in pattern!(r"(?ms)^---[ \t]*\n([ \t]*\S.*?)^---[ \t]*$").captures_iter(&old) {
-            headers.extend(settings::parse(&block[1]));
-            if let Some(yaml) = config::inert_block(&block[1], None, renames)? {
-                new = new.replacen(&block[0], &format!("---\n{yaml}---"), 1);
-            }
-        }
+        let new = blocks::inert(old.clone(), renames)?;
+        result.old_markdown += &old;
+        result.new_markdown += &new;
         is_suspect |= new != old || pattern!(r"ipynb\W*:|\{\{<\s*include").is_match(&new);
         if new != old {
             *source = new.split_inclusive('\n').collect();
@@ -45,5 +45,5 @@ pub(super) fn inert(
     if let Some(name) = notebook.pointer_mut("/metadata/kernelspec/name") {
         *name = "not-executed".into();
     }
-    Ok(Notebook { text: is_suspect.then(|| notebook.to_string()), headers })
+    Ok(Notebook { text: is_suspect.then(|| notebook.to_string()), ..result })
 }

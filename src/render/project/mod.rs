@@ -16,7 +16,7 @@ use tempfile::TempDir;
 
 pub(crate) use self::render::ProjectRender;
 use self::snapshot::{Snapshot, write_with};
-use super::queue::Queues;
+use super::turns::Queues;
 use super::{
     Job, OUTPUT_BYTES, RenderError, Settings, defaults, diagnosis, in_background, inert, pattern,
     quarto, settings,
@@ -60,7 +60,7 @@ impl ProjectLimits {
 }
 
 /// What a new project is made from.
-pub(crate) struct Blueprint {
+pub(crate) struct NewProject {
     pub kind: String,
     /// Takes the place of the starter's `_quarto.yml`.
     pub config: Option<Settings>,
@@ -73,7 +73,7 @@ impl Projects {
     /// Returns the project's id and folder.
     pub async fn create(
         &self,
-        Blueprint { kind, config, mut defaults, files }: Blueprint,
+        NewProject { kind, config, mut defaults, files }: NewProject,
         job: Job<'_>,
     ) -> Result<(String, PathBuf), RenderError> {
         if !pattern!("^[A-Za-z0-9][A-Za-z0-9-]*$").is_match(&kind) {
@@ -103,8 +103,8 @@ impl Projects {
         let time = job.limits.time.max(Duration::from_secs(120));
         let job = Job { limits: Limits { time, ..job.limits }, ..job };
         require_success("create", &job.run(&mut command, temporary.path()).await?)?;
-        configure(&root, kind, config, defaults)?;
         let folder = in_background(move || {
+            configure(folder.path(), kind, config, defaults)?;
             for (path, text) in files {
                 // Quarto misses a header behind a byte order mark.
                 let unmarked = text.strip_prefix(BOM).filter(|_| Dialect::of_path(&path).is_some());
@@ -116,7 +116,9 @@ impl Projects {
         });
         let folder = folder.await?;
         let id = format!("{:016x}", getrandom::u64().map_err(std::io::Error::other)?);
-        lock(&self.folders).insert(id.clone(), folder);
+        let mut folders = lock(&self.folders);
+        folders.retain(|_, folder| folder.path().is_dir());
+        folders.insert(id.clone(), folder);
         Ok((id, root))
     }
 
@@ -133,9 +135,10 @@ impl Projects {
         let (snapshot, folder, document) =
             (Snapshot::take(&root).await?, root.clone(), input.clone());
         snapshot.is_closed()?;
-        in_background(move || {
-            let file = inert::names_notebook_filters(&folder, &document, snapshot.paths());
-            file.map_or(Ok(()), |file| Err(RenderError::NotebookFilters(file.to_owned())))
+        let variables = in_background(move || {
+            let paths: Vec<_> = snapshot.paths().collect();
+            inert::refuse_code(&folder, &document, &paths)?;
+            inert::variables(&folder, &paths)
         })
         .await?;
         let temporary = job.scratch.folder("inspect-")?;
@@ -146,8 +149,14 @@ impl Projects {
         command.arg("inspect").arg(input).arg(&answer);
         // Quarto starts R to read an R script, which must not run the project's `.Rprofile`.
         command.env("R_PROFILE_USER", &nothing).env("R_ENVIRON_USER", &nothing);
+        command.env("PYTHONSAFEPATH", "1");
+        inert::mask_variables(&mut command, &variables);
         require_success("inspect", &job.run(&mut command, temporary.path()).await?)?;
-        fs::read_to_string(&answer).map_err(RenderError::at(&answer))
+        in_background(move || {
+            let _removed_afterwards = temporary;
+            fs::read_to_string(&answer).map_err(RenderError::at(&answer))
+        })
+        .await
     }
 
     fn root(&self, id: &str) -> Result<PathBuf, RenderError> {

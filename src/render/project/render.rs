@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::process::Command;
@@ -12,7 +13,9 @@ use super::snapshot::{Snapshot, write_with};
 use super::{ProjectLimits, Projects, paths};
 use crate::knitr::{Dialect, Files, Member};
 use crate::process::Finished;
-use crate::render::leftovers::Leftovers;
+use crate::render::guard::{Guard, Scope};
+use crate::render::inert::Converted;
+use crate::render::turns::Turn;
 use crate::render::{Diagnosis, Job, RenderError, in_background, inert, quarto};
 use crate::store::Store;
 
@@ -28,7 +31,7 @@ pub(crate) struct ProjectRender<'a> {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Outcome {
+pub(crate) struct ProjectOutcome {
     pub success: bool,
     /// New or changed, relative to the project.
     pub files: Vec<PathBuf>,
@@ -37,7 +40,7 @@ pub(crate) struct Outcome {
     pub stderr: String,
 }
 
-impl Outcome {
+impl ProjectOutcome {
     fn note(&mut self, note: impl std::fmt::Display) {
         let gap = if self.stderr.is_empty() || self.stderr.ends_with('\n') { "" } else { "\n" };
         self.stderr += &format!("{gap}{note}\n");
@@ -45,9 +48,9 @@ impl Outcome {
 }
 
 /// One render, with its arguments checked.
-struct Run<'a> {
+struct CheckedRender<'a> {
     root: PathBuf,
-    before: Snapshot,
+    before: Arc<Snapshot>,
     input: Option<PathBuf>,
     to: Option<&'a str>,
     output: Option<PathBuf>,
@@ -60,24 +63,30 @@ impl Projects {
         &self,
         ProjectRender { id, input, to, output, execute }: ProjectRender<'_>,
         job: Job<'_>,
-    ) -> Result<Outcome, RenderError> {
+    ) -> Result<ProjectOutcome, RenderError> {
         let (root, to) = (self.root(id)?, to.map(quarto::format).transpose()?);
-        let _turn = self.queues.turn(&root, job.cancel).await?;
+        if let Some(name) = to.filter(|name| !execute && inert::is_custom_format(name)) {
+            return Err(RenderError::CustomFormat(name.to_owned()));
+        }
+        let turn = self.queues.turn(&root, job.cancel).await?;
         let [input, output] =
             [input, output].map(|it| it.map(|it| paths::resolved(&root, it)).transpose());
-        let (input, output, before) = (input?, output?, Snapshot::take(&root).await?);
+        let (input, output, before) = (input?, output?, Arc::new(Snapshot::take(&root).await?));
         let (folder, files) = (root.clone(), before.clone());
         in_background(move || paths::check_output_folders(&folder, files.paths())).await?;
-        let run = Run { root, before, input, to, output, budget: ProjectLimits::budget(), job };
+        let run =
+            CheckedRender { root, before, input, to, output, budget: ProjectLimits::budget(), job };
         let outcome = match run.before.fits(run.budget) {
-            Ok(()) if execute => run.in_place().await,
+            Ok(()) if execute => run.in_place(turn).await,
             Ok(()) => run.in_inert_copy().await,
             Err(error) => Err(error),
         };
         // These are faults of the project, as a failed render is, and not of the call.
         outcome.or_else(|error| match error {
-            RenderError::OverBudget(_) | RenderError::Settings { .. } => {
-                let mut failed = Outcome::default();
+            RenderError::OverBudget(_)
+            | RenderError::Settings { .. }
+            | RenderError::NotInert(_) => {
+                let mut failed = ProjectOutcome::default();
                 failed.note(error);
                 Ok(failed)
             }
@@ -86,47 +95,63 @@ impl Projects {
     }
 }
 
-impl Run<'_> {
-    async fn in_place(&self) -> Result<Outcome, RenderError> {
+impl CheckedRender<'_> {
+    async fn in_place(&self, turn: Turn) -> Result<ProjectOutcome, RenderError> {
         self.before.is_closed()?;
-        let sources: Vec<_> = self.before.paths().map(|it| self.root.join(it)).collect();
-        let leftovers = Leftovers::of_quarto(sources.iter().map(PathBuf::as_path), &self.root);
         let mut command = self.command(&self.root, self.input.as_deref())?;
-        let finished = self.within_budget(command.arg("--execute"), &self.root).await;
-        match &finished {
-            Ok(finished) if finished.succeeded() => leftovers.keep(),
-            _ => drop(leftovers),
-        }
-        let after = Snapshot::take(&self.root).await?;
-        if let Err(RenderError::OverBudget(_)) = finished {
-            // A new document is not the render's: the client has written it meanwhile.
-            let made =
-                after.paths().filter(|it| !self.before.has(it) && Dialect::of_path(it).is_none());
-            made.for_each(|path| drop(fs::remove_file(self.root.join(path))));
-        }
-        let files = after.changed_since(&self.before).map(Path::to_owned).collect();
-        Ok(self.outcome(finished?, files))
+        let temporary = self.job.scratch.folder("render-")?;
+        let (root, before) = (self.root.clone(), Arc::clone(&self.before));
+        let start = move || Guard::start(turn, Scope::of_whole_project(&root, before.paths()));
+        let guard = in_background(start).await?;
+        quarto::log_to(command.arg("--execute"), &guard.renderer_log());
+        let running = guard.run(self.job, command, temporary.path());
+        let finished = self.within_budget(running, &self.root).await;
+
+        let succeeded = finished.as_ref().is_ok_and(Finished::succeeded);
+        let is_over_budget = matches!(finished, Err(RenderError::OverBudget(_)));
+        let (root, before) = (self.root.clone(), Arc::clone(&self.before));
+        let (warnings, files) = in_background(move || {
+            let mut guard = guard;
+            let warnings = guard.finish(succeeded)?;
+            drop(temporary);
+            let after = Snapshot::read(&root);
+            if is_over_budget {
+                // A new document is not the render's: the client has written it meanwhile.
+                let made =
+                    after.paths().filter(|it| !before.has(it) && Dialect::of_path(it).is_none());
+                made.for_each(|path| drop(fs::remove_file(root.join(path))));
+            }
+            Ok((warnings, after.changed_since(&before).map(Path::to_owned).collect()))
+        })
+        .await?;
+        let mut outcome = self.outcome(finished?, files).await?;
+        warnings.into_iter().for_each(|warning| outcome.note(warning));
+        Ok(outcome)
     }
 
-    async fn in_inert_copy(&self) -> Result<Outcome, RenderError> {
+    async fn in_inert_copy(&self) -> Result<ProjectOutcome, RenderError> {
         let folder = self.job.scratch.folder("inert-")?;
         let (root, copy) = (self.root.clone(), folder.path().to_owned());
         let before = self.before.clone();
-        let (folder, renames, prepared) = in_background(move || {
-            for path in before.paths() {
-                write_with(&copy.join(path), |to| fs::copy(root.join(path), to))?;
-            }
-            let renames = inert::convert(&root, &copy, &before.paths().collect::<Vec<_>>())?;
-            Ok((folder, renames, Snapshot::read(&copy)))
-        })
-        .await?;
+        let (folder, Converted { renames, left_out, variables }, prepared) =
+            in_background(move || {
+                for path in before.paths() {
+                    write_with(&copy.join(path), |to| fs::copy(root.join(path), to))?;
+                }
+                let converted = inert::convert(&root, &copy, &before.paths().collect::<Vec<_>>())?;
+                Ok((folder, converted, Snapshot::read(&copy)))
+            })
+            .await?;
 
         let copy = folder.path();
         let input = self.input.as_ref().map(|it| renames.get(it).unwrap_or(it).as_path());
         let mut command = self.command(copy, input)?;
         let no_programs = self.job.scratch.folder("none-")?;
         inert::forbid_engines(&mut command, no_programs.path());
-        let mut finished = self.within_budget(&mut command, copy).await?;
+        inert::mask_variables(&mut command, &variables);
+        let temporary = self.job.scratch.folder("render-")?;
+        let mut finished =
+            self.within_budget(self.job.run(&mut command, temporary.path()), copy).await?;
         for text in [&mut finished.stdout, &mut finished.stderr] {
             *text = self.with_own_paths(text, copy, &renames);
         }
@@ -137,9 +162,14 @@ impl Run<'_> {
             false => Ok(Vec::new()),
         });
         let wanted_engine = finished.stderr.contains(&*no_programs.path().to_string_lossy());
-        let mut outcome = self.outcome(finished, files.await?);
+        let mut outcome = self.outcome(finished, files.await?).await?;
         if wanted_engine {
             outcome.note("Some code could not be made inert, so its engine was not started. Copy included files into the project, or pass execute=true.");
+        }
+        if !left_out.is_empty() {
+            let list = left_out.into_iter().collect::<Vec<_>>().join(", ");
+            outcome
+                .note(format!("Left out, since they can run code and execute is false: {list}."));
         }
         for link in &self.before.outward_links {
             outcome.note(RenderError::OutwardLink(link.clone()));
@@ -175,10 +205,9 @@ impl Run<'_> {
     /// Runs Quarto, and stops it if the folder outgrows the budget.
     async fn within_budget(
         &self,
-        command: &mut Command,
+        quarto: impl Future<Output = Result<Finished, RenderError>>,
         folder: &Path,
     ) -> Result<Finished, RenderError> {
-        let temporary = self.job.scratch.folder("render-")?;
         let measure = async || Snapshot::take(folder).await?.fits(self.budget);
         let outgrown = async {
             loop {
@@ -187,39 +216,48 @@ impl Run<'_> {
             }
         };
         let finished = tokio::select! {
-            finished = self.job.run(command, temporary.path()) => finished?,
+            finished = quarto => finished?,
             error = outgrown => return error,
         };
         measure().await.map(|()| finished)
     }
 
-    fn outcome(&self, finished: Finished, files: Vec<PathBuf>) -> Outcome {
-        let diagnosis = (!finished.succeeded()).then(|| self.diagnose(&finished));
-        let Finished { stdout, stderr, .. } = finished;
-        let mut outcome = Outcome { success: diagnosis.is_none(), files, stdout, stderr };
-        diagnosis.into_iter().for_each(|it| outcome.note(it));
-        outcome
-    }
-
-    fn diagnose(&self, finished: &Finished) -> Diagnosis {
-        let store = Store::default();
-        let files = store.neighbours();
-        let member = |path: &Path| {
-            let path = self.root.join(path);
-            Some(Member { document: files.document(&path, Dialect::of_path(&path)?)?, path })
-        };
-        let paths = self.input.as_deref().into_iter().chain(self.before.paths());
-        let mut documents: Vec<_> = paths.filter_map(member).collect();
-        if self.input.is_none() {
-            // With one document to render, Quarto announces none. That is not a `_part.qmd`.
-            documents.sort_by_key(|it| it.name().starts_with('_'));
-        }
-        Diagnosis::of(finished, &documents, &self.root, &files)
+    async fn outcome(
+        &self,
+        finished: Finished,
+        files: Vec<PathBuf>,
+    ) -> Result<ProjectOutcome, RenderError> {
+        let (root, input, before) = (self.root.clone(), self.input.clone(), self.before.clone());
+        in_background(move || {
+            let diagnosis = (!finished.succeeded())
+                .then(|| diagnose(&finished, &root, input.as_deref(), &before));
+            let Finished { stdout, stderr, .. } = finished;
+            let mut outcome =
+                ProjectOutcome { success: diagnosis.is_none(), files, stdout, stderr };
+            diagnosis.into_iter().for_each(|it| outcome.note(it));
+            Ok(outcome)
+        })
+        .await
     }
 }
 
-/// Does to the project what Quarto did to the copy, and returns the files written. A file that has
-/// been edited since the copy was made is left alone.
+fn diagnose(finished: &Finished, root: &Path, input: Option<&Path>, all: &Snapshot) -> Diagnosis {
+    let store = Store::default();
+    let files = store.neighbours();
+    let member = |path: &Path| {
+        let path = root.join(path);
+        Some(Member { document: files.document(&path, Dialect::of_path(&path)?)?, path })
+    };
+    let mut documents: Vec<_> = input.into_iter().chain(all.paths()).filter_map(member).collect();
+    if input.is_none() {
+        // With one document to render, Quarto announces none. That is not a `_part.qmd`.
+        documents.sort_by_key(|it| it.name().starts_with('_'));
+    }
+    Diagnosis::of(finished, &documents, root, &files)
+}
+
+/// Moves what Quarto wrote in the copy to the project, and returns those files. A file that has
+/// been edited since the copy was made is left alone, and so is one that Quarto deleted.
 fn bring_back(
     copy: &Path,
     prepared: &Snapshot,
@@ -237,9 +275,6 @@ fn bring_back(
         return Err(RenderError::OutwardLink(
             link.map_or_else(|| path.to_path_buf(), Clone::clone),
         ));
-    }
-    for path in prepared.paths().filter(|path| !after.has(path)).filter(may_change) {
-        let _ = fs::remove_file(root.join(path));
     }
     for path in &written {
         write_with(&root.join(path), |to| fs::rename(copy.join(path), to))?;

@@ -1,15 +1,19 @@
 //! Rendering one document.
 
 use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::progress::Reporter;
 use crate::process::Limits;
-use crate::render::{self, Diagnosis, OUTPUT_BYTES, Place, Request, Settings};
+use crate::render::{self, Diagnosis, DocumentRequest, FailureLocation, OUTPUT_BYTES, Settings};
+use crate::store::Store;
 use crate::tools::spec::{Reply, Tool};
-use crate::tools::{Call, Effect, Failure, Group};
+use crate::tools::{Call, Effect, Failure, Group, Workspace};
 
 /// Render in a fresh process (rmarkdown for .Rmd, Quarto for .qmd). Gives the output files and
 /// warnings, or the error with its cell and line.
@@ -38,11 +42,11 @@ pub(super) struct Rendered {
     outputs: Vec<String>,
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<Fault>,
+    error: Option<RenderFailure>,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Fault {
+struct RenderFailure {
     message: String,
     file: String,
     /// -1 for the YAML header, or if unknown
@@ -56,15 +60,17 @@ struct Fault {
     text: String,
 }
 
-impl Fault {
+impl RenderFailure {
     fn new(diagnosis: Diagnosis, rendered: &std::path::Path) -> Self {
         let text = match diagnosis.place {
             Some(_) => diagnosis.to_string(),
             None => format!("Render failed in {}:\n{}", rendered.display(), diagnosis.message),
         };
-        let Place { file, line, cell, label, .. } = diagnosis
-            .place
-            .unwrap_or_else(|| Place { file: rendered.to_owned(), ..Place::default() });
+        let FailureLocation { file, line, cell, label, .. } =
+            diagnosis.place.unwrap_or_else(|| FailureLocation {
+                file: rendered.to_owned(),
+                ..FailureLocation::default()
+            });
         Self {
             message: diagnosis.message,
             file: file.display().to_string(),
@@ -73,6 +79,17 @@ impl Fault {
             line,
             text,
         }
+    }
+}
+
+/// The workspace's store, in a form that can go to another thread.
+struct SharedStore(Arc<Workspace>);
+
+impl Deref for SharedStore {
+    type Target = Store;
+
+    fn deref(&self) -> &Store {
+        &self.0.store
     }
 }
 
@@ -88,10 +105,14 @@ impl Tool for RenderDocument {
         }
         let time = Duration::try_from_secs_f64(self.timeout).unwrap_or(Duration::MAX);
         let location = call.open(&self.file_path)?.location;
-        let format = Some(self.format.as_str()).filter(|it| !it.is_empty());
-        let request = Request { location: &location, format, params: &self.params };
-        let job = call.job(Limits { time, output_bytes: OUTPUT_BYTES });
-        let done = render::render(request, call.store(), &call.workspace().projects, job).await?;
+        let path = location.path.clone();
+        let format = Some(self.format).filter(|it| !it.is_empty());
+        let request = DocumentRequest { location, format, params: self.params };
+        let store = SharedStore(Arc::clone(&call.session.workspace));
+        let reporter = Reporter::new(call);
+        let job = reporter.job(Limits { time, output_bytes: OUTPUT_BYTES });
+        let rendering = render::render(request, store, &call.workspace().projects, job);
+        let done = reporter.during(rendering).await?;
         let reply = Rendered { warnings: done.warnings, ..Rendered::default() };
         Ok(match done.result {
             Ok(outputs) => {
@@ -99,7 +120,7 @@ impl Tool for RenderDocument {
                 Rendered { success: true, outputs, ..reply }
             }
             Err(diagnosis) => {
-                Rendered { error: Some(Fault::new(diagnosis, &location.path)), ..reply }
+                Rendered { error: Some(RenderFailure::new(diagnosis, &path)), ..reply }
             }
         })
     }

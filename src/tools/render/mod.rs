@@ -2,11 +2,10 @@
 
 mod defaults;
 mod document;
+mod progress;
 mod project;
 
-use super::{Call, Progress, ToolSpec};
-use crate::process::Limits;
-use crate::render::{Job, Listener, Step};
+use super::ToolSpec;
 
 pub(super) static TOOLS: &[ToolSpec] = &[
     ToolSpec::of::<document::RenderDocument>(),
@@ -16,18 +15,6 @@ pub(super) static TOOLS: &[ToolSpec] = &[
     ToolSpec::of::<defaults::GetDefaults>(),
     ToolSpec::of::<defaults::SetDefaults>(),
 ];
-
-impl Call {
-    fn job(&self, limits: Limits) -> Job<'_> {
-        Job { scratch: &self.workspace().scratch, limits, cancel: &self.cancel, listener: self }
-    }
-}
-
-impl Listener for Call {
-    fn hear(&self, Step { done, total, name }: Step) {
-        self.report(Progress { done, total: Some(total), message: name });
-    }
-}
 
 /// The `quarto_*` tools reply with JSON as their text too.
 macro_rules! display_as_json {

@@ -7,7 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::display_as_json;
-use crate::render::{Blueprint, DefaultsFile, ProjectLimits, ProjectRender, Settings};
+use super::progress::Reporter;
+use crate::render::{
+    DefaultsFile, NewProject, ProjectLimits, ProjectRender, Settings, in_background,
+};
 use crate::tools::spec::{Reply, Tool};
 use crate::tools::{Call, Effect, Failure, Group};
 
@@ -64,9 +67,11 @@ impl Tool for CreateProject {
             None => Settings::new(),
         };
         let files = self.files.into_iter().map(|file| (file.path, file.content)).collect();
-        let blueprint = Blueprint { kind: self.r#type, config: self.config, defaults, files };
-        let job = call.job(ProjectLimits::process());
-        let (project_id, path) = call.workspace().projects.create(blueprint, job).await?;
+        let project = NewProject { kind: self.r#type, config: self.config, defaults, files };
+        let reporter = Reporter::new(call);
+        let job = reporter.job(ProjectLimits::process());
+        let (project_id, path) =
+            reporter.during(call.workspace().projects.create(project, job)).await?;
         call.store().admit(path.clone());
         Ok(Created { project_id, path: path.display().to_string() })
     }
@@ -128,8 +133,9 @@ impl Tool for RenderProject {
             output: self.output.as_deref(),
             execute: self.execute,
         };
-        let job = call.job(ProjectLimits::process());
-        let outcome = call.workspace().projects.render(request, job).await?;
+        let reporter = Reporter::new(call);
+        let job = reporter.job(ProjectLimits::process());
+        let outcome = reporter.during(call.workspace().projects.render(request, job)).await?;
         Ok(ProjectRendered {
             success: outcome.success,
             files: outcome.files.iter().map(|path| OutputFile::new(path)).collect(),
@@ -163,9 +169,13 @@ impl Tool for Inspect {
     type Reply = Inspected;
 
     async fn run(self, call: &Call) -> Result<Inspected, Failure> {
-        let (projects, job) = (&call.workspace().projects, call.job(ProjectLimits::process()));
-        let as_written = projects.inspect(&self.project_id, self.input.as_deref(), job).await?;
-        Ok(Inspected { fields: serde_json::from_str(&as_written)?, as_written })
+        let reporter = Reporter::new(call);
+        let (projects, job) = (&call.workspace().projects, reporter.job(ProjectLimits::process()));
+        let inspecting = projects.inspect(&self.project_id, self.input.as_deref(), job);
+        let as_written = reporter.during(inspecting).await?;
+        let parse =
+            move || Ok(Inspected { fields: serde_json::from_str(&as_written)?, as_written });
+        Ok(in_background(parse).await?)
     }
 }
 

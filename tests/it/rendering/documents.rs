@@ -119,8 +119,10 @@ fn rmarkdown_warns_and_reports_progress() {
         &text,
         &["Warning: The label(s) fig:none not found", "Warning: Could not fetch resource none.png"],
     );
-    let steps: Vec<_> =
+    let mut steps: Vec<_> =
         desk.server.inbox.iter().map(|it| it["params"]["message"].clone()).collect();
+    steps.retain(|message| message != "Waiting for the renderer");
+    steps.dedup();
     assert_eq!(steps, ["one", "two"]);
 }
 

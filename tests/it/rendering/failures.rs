@@ -21,7 +21,10 @@ fn check(files: &[(&str, &str)], place: &str, message: &str) {
         &[message, fault["file"].as_str().unwrap(), &format!("line {}", fault["line"])],
     );
     assert_lacks(&text, &["\x1b", "quarto.js", "Execution halted"]);
-    assert_eq!(desk.folder.names(), before);
+    // Other renders of the project may be using Quarto's folder.
+    let mut after = desk.folder.names();
+    after.retain(|name| name != ".quarto");
+    assert_eq!(after, before);
 }
 
 /// Renders a body as both kinds of document. It starts on line 5.

@@ -124,7 +124,7 @@ fn no_python_runs() {
 
 #[test]
 #[ignore = "needs Quarto"]
-fn a_book_finds_its_renamed_chapters_and_drops_stale_pages() {
+fn a_book_finds_its_renamed_chapters_and_keeps_other_files() {
     let mut desk = Desk::new();
     let config = json!({
         "project": { "type": "book" },
@@ -134,7 +134,7 @@ fn a_book_finds_its_renamed_chapters_and_drops_stale_pages() {
     let files = [
         ("index.qmd", "# Home\n\n[Go on](parts/one.Rmd)\n"),
         ("parts/one.Rmd", "# One\n\n```{r}\nhidden_key\n```\n"),
-        ("_book/stale.html", ""),
+        ("_book/other.html", ""),
     ];
     let project = desk.project(json!({ "config": config }), &files);
     let files = desk.files_of(&project, json!({ "to": "html" }));
@@ -142,7 +142,7 @@ fn a_book_finds_its_renamed_chapters_and_drops_stale_pages() {
     assert_has(&project.read("_book/index.html"), &["parts/one.html\">Go on"]);
     assert_lacks(&project.read("_book/parts/one.html"), &["hidden_key"]);
     assert!(
-        !exists(project.root.join("_book/stale.html"))
+        exists(project.root.join("_book/other.html"))
             && !exists(project.root.join("parts/one.qmd"))
     );
 }

@@ -4,8 +4,11 @@ mod defaults;
 mod documents;
 mod failures;
 mod inert;
+mod inert_extensions;
+mod params;
 mod projects;
 mod stopping;
+mod users_files;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};

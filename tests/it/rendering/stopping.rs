@@ -2,10 +2,10 @@
 
 use std::process::Stdio;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Desk, HEADER, assert_has, eventually, exists};
-use crate::support::{Folder, editor, program};
+use crate::support::{Folder, Server, editor, program};
 
 /// Draws a figure, saves a result, starts a process of its own, writes both ids down and waits.
 const SLOW: &str = "```{r figure}\nplot(1)\n```\n\n```{r slow}\nwriteLines('mine', 'result.csv')\n\
@@ -55,10 +55,11 @@ fn cancelling_spares_the_users_files_and_editing_goes_on() {
     desk.server.notify("notifications/cancelled", json!({ "requestId": id }));
 
     assert_all_gone(&desk.folder);
+    eventually("the render is cleared away", || !exists(desk.folder.path("a_files/figure-html")));
+    eventually("the working files go", || !exists(desk.folder.path("a.rmarkdown")));
     let names = ["a.html", "a.qmd", "a.utf8.md", "a_files", "ids", "notes.txt", "result.csv"];
     assert_eq!(desk.folder.names(), names);
     assert!(own.iter().all(|name| desk.folder.read(name) == "mine"));
-    assert!(!exists(desk.folder.path("a_files/figure-html")));
 }
 
 #[test]
@@ -83,7 +84,7 @@ fn cancelling_ends_a_jupyter_kernel() {
     eventually("the chunk starts", || exists(desk.folder.path("ids")));
     desk.server.notify("notifications/cancelled", json!({ "requestId": id }));
     assert_all_gone(&desk.folder);
-    assert_eq!(desk.folder.names(), ["a.qmd", "ids"]);
+    eventually("the working files go", || desk.folder.names() == ["a.qmd", "ids"]);
 }
 
 #[test]
@@ -111,4 +112,57 @@ fn renders_of_a_document_take_turns_in_order() {
     });
     ids.iter().for_each(|id| drop(desk.server.finish_call(id).ok()));
     assert_eq!(desk.folder.read("log"), "112233");
+}
+
+/// Notes its start in `log`, waits for the file `go`, and notes its end.
+const GATED: &str = "---\noutput: md_document\n---\n\n```{r gated}\ncat('(', file = 'log', append = TRUE)\nplot(1)\nwhile (!file.exists('go')) Sys.sleep(0.05)\ncat(')', file = 'log', append = TRUE)\n```\n";
+
+/// Starts a render that reports progress.
+fn start_with_progress(server: &mut Server, path: &str) -> Value {
+    let meta = json!({ "progressToken": 1 });
+    let arguments = json!({ "file_path": path });
+    server.send(
+        "tools/call",
+        json!({ "name": "render_document", "arguments": arguments, "_meta": meta }),
+    )
+}
+
+#[track_caller]
+fn assert_progress_repeats(server: &mut Server, message: &str) {
+    let values = [(); 3].map(|()| {
+        server.wait_for(|it| it["params"]["message"] == message)["params"]["progress"].as_f64()
+    });
+    assert!(values[0] < values[1] && values[1] < values[2], "{values:?}");
+}
+
+#[test]
+#[ignore = "needs R"]
+fn two_processes_take_turns_and_both_report_progress_meanwhile() {
+    let mut desk = Desk::new();
+    let path = desk.folder.write("a.Rmd", GATED);
+    let first = start_with_progress(&mut desk.server, &path);
+    eventually("the first render starts", || exists(desk.folder.path("log")));
+    let mut other = Desk::server_in(&desk.folder, &[]);
+    let second = start_with_progress(&mut other, &path);
+    assert_progress_repeats(&mut other, "Waiting for the renderer");
+    assert_progress_repeats(&mut desk.server, "gated");
+    other.on(&path, "list_cells", json!({})).ok();
+    desk.folder.write("go", "");
+    desk.server.finish_call(&first).ok();
+    other.finish_call(&second).ok();
+    assert_eq!(desk.folder.read("log"), "()()");
+    assert_eq!(desk.folder.names(), ["a.Rmd", "a.md", "a_files", "go", "log"]);
+}
+
+#[test]
+#[ignore = "needs R"]
+fn a_killed_server_leaves_no_copy_that_blocks_the_next_render() {
+    let mut desk = Desk::new();
+    let path = desk.folder.write("my report.Rmd", GATED);
+    desk.server.start_call("render_document", json!({ "file_path": path }));
+    eventually("the render starts", || exists(desk.folder.path("log")));
+    desk.server.process.kill().unwrap();
+    eventually("the copy goes", || desk.folder.names() == ["log", "my report.Rmd"]);
+    desk.folder.write("go", "");
+    Desk::server_in(&desk.folder, &[]).on(&path, "render_document", json!({})).ok();
 }

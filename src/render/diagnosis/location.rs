@@ -19,7 +19,7 @@ use crate::syntax::lines::Line;
 use crate::syntax::{Encoding, LineIndex, Position, yaml};
 
 #[derive(Debug, Default)]
-pub(crate) struct Place {
+pub(crate) struct FailureLocation {
     pub file: PathBuf,
     /// From 1.
     pub line: usize,
@@ -30,7 +30,7 @@ pub(crate) struct Place {
     pub label: Option<String>,
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for FailureLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.file.display())?;
         match self.cell {
@@ -44,7 +44,7 @@ impl fmt::Display for Place {
     }
 }
 
-pub(super) struct Search<'a> {
+pub(super) struct FailureSearch<'a> {
     /// From the start of the file that was being rendered.
     log: &'a str,
     current: &'a Member,
@@ -54,14 +54,14 @@ pub(super) struct Search<'a> {
 }
 
 /// A document as its engine got it.
-struct Knitted {
+struct KnittedDocument {
     document: Arc<Document>,
     /// Those of [`Spliced`]; only Quarto has them.
     origins: Vec<(Arc<Path>, usize)>,
     path: PathBuf,
 }
 
-impl Knitted {
+impl KnittedDocument {
     fn line_of(&self, offset: usize) -> usize {
         LineIndex::new(self.document.text()).line(offset)
     }
@@ -73,7 +73,7 @@ impl Knitted {
     }
 }
 
-impl<'a> Search<'a> {
+impl<'a> FailureSearch<'a> {
     pub fn new(
         log: &'a str,
         documents: &'a [Member],
@@ -88,7 +88,7 @@ impl<'a> Search<'a> {
         Some(Self { log: &log[start.unwrap_or(0)..], current, documents, project, files })
     }
 
-    pub fn failure(&self) -> Option<Place> {
+    pub fn failure(&self) -> Option<FailureLocation> {
         // For a child that it cannot parse, knitr names only the chunk that pulls it in.
         let is_unparsed =
             pattern!("parse_block|parse_params|Failed to parse YAML").is_match(self.log);
@@ -103,7 +103,7 @@ impl<'a> Search<'a> {
     }
 
     /// The chunk that was running when the render was stopped, or R crashed.
-    pub fn running(&self) -> Option<Place> {
+    pub fn running(&self) -> Option<FailureLocation> {
         // Each format runs the code anew, and then hands over to pandoc.
         let since_pandoc = pattern!("\n(output file: |pandoc )").split(self.log).last()?;
         let step = last_announced(since_pandoc, |it| it.unit != Unit::File)?;
@@ -133,7 +133,7 @@ impl<'a> Search<'a> {
     }
 
     /// knitr names the innermost child first, each path counting from its parent.
-    fn where_knitr_quit(&self) -> Option<Place> {
+    fn where_knitr_quit(&self) -> Option<FailureLocation> {
         let shape = pattern!(
             r"(?m)^Quitting from (?:lines (?<old>[0-9]+)-[0-9]+.*\((?<in>.+)\)|(?<file>.+?):(?<line>[0-9]+)-[0-9]+(?: \[.*\])?)\s*$"
         );
@@ -142,7 +142,8 @@ impl<'a> Search<'a> {
         for quit in quits.iter().rev().skip(1) {
             let name = quit.name("file").or(quit.name("in"))?.as_str();
             let child = self.find(name, &knitted.path)?;
-            knitted = Knitted { document: child.document, origins: Vec::new(), path: child.path };
+            knitted =
+                KnittedDocument { document: child.document, origins: Vec::new(), path: child.path };
         }
         let innermost = quits.first()?;
         let line: usize =
@@ -162,7 +163,7 @@ impl<'a> Search<'a> {
     }
 
     /// Quarto's YAML errors, which count in the file itself.
-    fn where_quarto_says(&self) -> Option<Place> {
+    fn where_quarto_says(&self) -> Option<FailureLocation> {
         let shapes = [
             pattern!(r"In file (.+)\n\(line ([0-9]+),"),
             pattern!(r"(?m)YAMLException: .*\((.+), ([0-9]+):[0-9]+\)$"),
@@ -178,7 +179,7 @@ impl<'a> Search<'a> {
     }
 
     /// Jupyter shows a failed cell's code. Of inline code it says nothing but the error.
-    fn failed_cell(&self) -> Option<Place> {
+    fn failed_cell(&self) -> Option<FailureLocation> {
         let step = last_announced(self.log, |it| it.unit == Unit::Cell)?;
         let knitted = self.knitted(self.current);
         let shown = pattern!(r"(?s)executing the following cell:\r?\n-{18}\r?\n(.*?)\n-{18}")
@@ -212,7 +213,7 @@ impl<'a> Search<'a> {
     }
 
     /// The second chunk with the label, which may be in a child.
-    fn duplicate_label(&self) -> Option<Place> {
+    fn duplicate_label(&self) -> Option<FailureLocation> {
         let found = pattern!(r"Duplicate chunk label '(.+)', which").captures(self.log)?;
         let members = self.knitted_together();
         let mut places = members.iter().flat_map(|Member { path, document }| {
@@ -227,14 +228,14 @@ impl<'a> Search<'a> {
         Some(self.place(path, line))
     }
 
-    fn header_expression(&self) -> Option<Place> {
+    fn header_expression(&self) -> Option<FailureLocation> {
         let found = pattern!(r"Could not evaluate expression: (.+)").captures(self.log)?;
         let Member { path, document } = self.current;
         let header = &document.text()[..document.yaml_range().end];
         Some(self.place(path, LineIndex::new(header).line(header.find(found[1].trim())?)))
     }
 
-    fn by_checking(&self) -> Option<Place> {
+    fn by_checking(&self) -> Option<FailureLocation> {
         let is_yaml = pattern!(r"YAMLException|yaml\.load|parse YAML").is_match(self.log);
         let is_parsing =
             self.log.contains("processing file: ") && !self.log.contains("output file: ");
@@ -261,14 +262,14 @@ impl<'a> Search<'a> {
         family.knitted_with(0).into_iter().map(|at| family.members[at].clone()).collect()
     }
 
-    fn knitted(&self, Member { path, document }: &Member) -> Knitted {
+    fn knitted(&self, Member { path, document }: &Member) -> KnittedDocument {
         let spliced = (document.dialect() == Dialect::Quarto)
             .then(|| Spliced::of(path, document.text(), self.project, self.files))
             .and_then(|it| {
                 Some((Arc::new(Document::parse(it.text, Dialect::Quarto).ok()?), it.origins))
             });
         let (document, origins) = spliced.unwrap_or_else(|| (Arc::clone(document), Vec::new()));
-        Knitted { document, origins, path: path.clone() }
+        KnittedDocument { document, origins, path: path.clone() }
     }
 
     fn resolve(&self, name: &str, from: &Path) -> Option<PathBuf> {
@@ -289,14 +290,14 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn whole_chunk(&self, knitted: &Knitted, placed: PlacedChunk) -> Place {
+    fn whole_chunk(&self, knitted: &KnittedDocument, placed: PlacedChunk) -> FailureLocation {
         let end = knitted.document.cell_range(placed.index).end - 1;
         let [first, last] =
             [placed.start, end].map(|it| self.in_source(knitted, knitted.line_of(it)));
-        Place { last_line: Some(last.line).filter(|_| last.file == first.file), ..first }
+        FailureLocation { last_line: Some(last.line).filter(|_| last.file == first.file), ..first }
     }
 
-    fn in_source(&self, knitted: &Knitted, line: usize) -> Place {
+    fn in_source(&self, knitted: &KnittedDocument, line: usize) -> FailureLocation {
         match knitted.origins.get(line) {
             Some((path, line)) => self.place(path, *line),
             None => self.place(&knitted.path, line),
@@ -304,13 +305,13 @@ impl<'a> Search<'a> {
     }
 
     /// `line` counts from 0.
-    fn place(&self, path: &Path, line: usize) -> Place {
+    fn place(&self, path: &Path, line: usize) -> FailureLocation {
         let document = self.document(path).filter(|_| Dialect::of_path(path).is_some());
         let cell = document.as_ref().and_then(|document| cell_on(document, line));
         let label = document.zip(cell).and_then(|(document, cell)| {
             Some(document.cells()[cell].as_chunk()?.label()?.to_owned())
         });
-        Place { file: path.to_owned(), line: line + 1, last_line: None, cell, label }
+        FailureLocation { file: path.to_owned(), line: line + 1, last_line: None, cell, label }
     }
 }
 

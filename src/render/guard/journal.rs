@@ -1,0 +1,321 @@
+//! The record of what stood beside a document before its render, and the rules for restoring it.
+//!
+//! A missing file comes back. A changed one comes back only if the renderer is known to have
+//! written it, and it is not an output: any other change is the user's, or their code's.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::backup::{self, FolderBackup, differ, exists};
+use super::leftovers::Leftovers;
+use super::names::{Renderer, Role, entries, name_of};
+use super::scope::{Scope, Source};
+use crate::os;
+use crate::render::turns::open_lock_file;
+use crate::render::{RenderError, quarto, read_lossy};
+
+const JOURNAL: &str = "journal.json";
+const RENDERER_INPUT: &str = "renderer.lock";
+
+/// How long a killed renderer may take to die. The limit is for a process that escaped the kill.
+const DYING: Duration = Duration::from_secs(10);
+
+/// A file that was written this long after a killed render's last sign of life is not its work.
+/// It allows for a network drive's clock.
+const GRACE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Outcome {
+    Succeeded,
+    /// Also stopped, or cancelled.
+    Failed,
+    /// The process that rendered was killed; it was last seen alive at this time.
+    Abandoned(SystemTime),
+}
+
+/// A file beside a document, with a name that the renderer may use.
+#[derive(Debug, Serialize, Deserialize)]
+struct FileBackup {
+    path: PathBuf,
+    backup: PathBuf,
+    /// The name beside the document. It differs from `path` if it is a link to that.
+    name: PathBuf,
+    role: Role,
+    /// Its document's index in the scope.
+    source: usize,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Journal {
+    /// Holds this journal, and is covered by the render's lock.
+    folder: PathBuf,
+    backups: PathBuf,
+    scope: Scope,
+    files: Vec<FileBackup>,
+    folders: Vec<FolderBackup>,
+    leftovers: Leftovers,
+}
+
+impl Journal {
+    /// Makes the backups, and writes the journal into `folder`.
+    pub fn begin(folder: &Path, scope: Scope) -> Result<Self, RenderError> {
+        // Windows may not let earlier backups be removed while the user has one of the files open.
+        let name = format!(".rmd-editor-{:016x}", getrandom::u64().map_err(io::Error::other)?);
+        let mut journal = Self {
+            folder: folder.to_owned(),
+            backups: folder.join(name),
+            leftovers: Leftovers::note(&scope),
+            scope,
+            files: Vec::new(),
+            folders: Vec::new(),
+        };
+        let mut write = || {
+            fs::create_dir_all(&journal.backups).map_err(RenderError::at(folder))?;
+            journal.back_up_folders()?;
+            journal.back_up_files()?;
+            journal.save()
+        };
+        write().inspect_err(|_| journal.discard())?;
+        Ok(journal)
+    }
+
+    /// Finishes the work of a render that was killed, if `folder` holds the journal of one.
+    pub fn recover(folder: &Path) -> Result<(), RenderError> {
+        let path = folder.join(JOURNAL);
+        let Ok(last_alive) = path.metadata().and_then(|it| it.modified()) else {
+            // Without a journal no renderer was started, or all has been restored.
+            let _ = fs::remove_dir_all(folder);
+            return Ok(());
+        };
+        let journal: Self = serde_json::from_str(&read_lossy(&path)?).map_err(|error| {
+            RenderError::NotRestored { backups: folder.to_owned(), error: error.into() }
+        })?;
+        journal.restore(Outcome::Abandoned(last_alive)).map(drop)
+    }
+
+    pub fn renderer_log(&self) -> PathBuf {
+        self.folder.join("renderer.log")
+    }
+
+    /// An empty standard input for the renderer. It is locked for as long as the renderer or one of
+    /// its children has it open, which tells any process when they have stopped writing.
+    pub fn renderer_input(&self) -> io::Result<File> {
+        let file = open_lock_file(&self.folder.join(RENDERER_INPUT))?;
+        file.lock().map(|()| file)
+    }
+
+    fn wait_for_renderer(&self) {
+        let Ok(input) = File::open(self.folder.join(RENDERER_INPUT)) else { return };
+        let deadline = Instant::now() + DYING;
+        while matches!(input.try_lock_shared(), Err(TryLockError::WouldBlock))
+            && Instant::now() < deadline
+        {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    /// The documents that Quarto has announced, a line each, relative to the project.
+    pub fn started_list(&self) -> PathBuf {
+        self.folder.join("started.txt")
+    }
+
+    fn save(&self) -> Result<(), RenderError> {
+        let (json, draft) = (serde_json::to_vec(self)?, self.folder.join("journal.part"));
+        fs::write(&draft, json)
+            .and_then(|()| fs::rename(&draft, self.folder.join(JOURNAL)))
+            .map_err(RenderError::at(&draft))
+    }
+
+    fn next_backup(&self) -> PathBuf {
+        self.backups.join((self.files.len() + self.folders.len()).to_string())
+    }
+
+    fn back_up_folders(&mut self) -> Result<(), RenderError> {
+        let Scope { root, sources, output_folders, library_folders, .. } = &self.scope;
+        // For each, whether it lies beside its document.
+        let mut at_risk: BTreeMap<_, _> =
+            library_folders.iter().map(|it| (it.clone(), false)).collect();
+        for source in sources {
+            for stem in &source.stems {
+                let path = source.folder().join(format!("{stem}_files"));
+                if let Ok(relative) = path.strip_prefix(root) {
+                    at_risk.extend(output_folders.iter().map(|it| (it.join(relative), false)));
+                }
+                at_risk.insert(path, true);
+            }
+        }
+        at_risk.retain(|path, _| exists(path));
+        if let Some(sample) = at_risk.keys().find_map(|path| backup::first_file(path)) {
+            self.move_backups_to_the_disk_of(&sample)?;
+        }
+        for (path, is_beside_source) in at_risk {
+            let backup = FolderBackup::make(path.clone(), self.next_backup(), is_beside_source);
+            self.folders.push(backup.map_err(|error| RenderError::NoBackup { path, error })?);
+        }
+        Ok(())
+    }
+
+    /// Hard links cannot cross disks, and a folder of data may be too large to copy.
+    fn move_backups_to_the_disk_of(&mut self, sample: &Path) -> Result<(), RenderError> {
+        if fs::hard_link(sample, self.backups.join("probe")).is_ok() {
+            return Ok(());
+        }
+        let hidden = self.scope.root.join(name_of(&self.backups));
+        if os::create_private_folder(&hidden).is_ok() {
+            self.backups = hidden;
+            // Should this process be killed during the backups, the journal leads to them.
+            self.save()?;
+        }
+        Ok(())
+    }
+
+    fn back_up_files(&mut self) -> Result<(), RenderError> {
+        // Windows and macOS would overwrite a name that differs only in case.
+        let mut stems_by_folder = BTreeMap::<_, HashMap<_, _>>::new();
+        for (index, source) in self.scope.sources.iter().enumerate().rev() {
+            let stems = source.stems.iter().map(|stem| (stem.to_lowercase(), index));
+            stems_by_folder.entry(source.folder().to_owned()).or_default().extend(stems);
+        }
+        for (folder, stems) in stems_by_folder {
+            for path in entries(&folder) {
+                let name = name_of(&path).to_lowercase();
+                let found = name.match_indices(['.', '-', '+']).find_map(|(at, _)| {
+                    Some((*stems.get(&name[..at])?, Role::of(&name[at..], self.scope.renderer)?))
+                });
+                let Some((source, role)) = found.filter(|_| path.is_file()) else { continue };
+                self.back_up_file(&path, role, source)
+                    .or_else(|error| if exists(&path) { Err(error) } else { Ok(()) })
+                    .map_err(|error| RenderError::NoBackup { path, error })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn back_up_file(&mut self, path: &Path, role: Role, source: usize) -> io::Result<()> {
+        // The renderer would write into a link's target, and then delete the link.
+        if path.is_symlink() {
+            self.folders.push(FolderBackup::make(path.to_owned(), self.next_backup(), false)?);
+        }
+        let name = path.to_owned();
+        let (path, backup) = (dunce::canonicalize(path)?, self.next_backup());
+        backup::copy(&path, &backup)?;
+        self.files.push(FileBackup { path, backup, name, role, source });
+        Ok(())
+    }
+
+    /// Brings the backups up to date with what the user and the document's code have changed.
+    pub fn refresh(&self) {
+        let journal = File::options().write(true).open(self.folder.join(JOURNAL));
+        let _ = journal.and_then(|it| it.set_modified(SystemTime::now()));
+        let spare_name = self.backups.join("spare");
+        self.folders.iter().for_each(|folder| folder.refresh(&spare_name));
+        let pandoc_has_begun =
+            || exists(&self.started_list()) || !self.written_extensions().is_empty();
+        for file in self.files.iter().filter(|it| it.source == 0 && it.role != Role::Working) {
+            if differ(&file.path, &file.backup) && exists(&file.path) && !pandoc_has_begun() {
+                // The renderer logs before it writes, so asking again shows whose change this is.
+                if backup::copy(&file.path, &spare_name).is_ok() && !pandoc_has_begun() {
+                    let _ = fs::rename(&spare_name, &file.backup);
+                }
+            }
+        }
+    }
+
+    /// The extensions of the files that pandoc has begun, and of the PDF that follows from them.
+    fn written_extensions(&self) -> HashSet<String> {
+        let log = read_lossy(&self.renderer_log()).unwrap_or_default();
+        let names = quarto::pandoc_outputs(&log);
+        names.filter_map(|name| Some(name.extension()?.to_str()?.to_lowercase())).collect()
+    }
+
+    /// Returns warnings for the reply. After an error the backups stay, for the next render to try.
+    pub fn restore(&self, outcome: Outcome) -> Result<Vec<String>, RenderError> {
+        if outcome != Outcome::Succeeded {
+            self.wait_for_renderer();
+        }
+        // A temporary project goes with its server, and must not be made again.
+        let result = if self.scope.root.is_dir() { self.put_back(outcome) } else { Ok(Vec::new()) };
+        let backups = self.backups.clone();
+        let warnings = result.map_err(|error| RenderError::NotRestored { backups, error })?;
+        self.discard();
+        Ok(warnings)
+    }
+
+    fn put_back(&self, outcome: Outcome) -> io::Result<Vec<String>> {
+        let succeeded = outcome == Outcome::Succeeded;
+        let is_from_render = |path: &Path| match outcome {
+            Outcome::Abandoned(last_alive) => {
+                let modified = path.metadata().and_then(|it| it.modified());
+                modified.is_ok_and(|at| at <= last_alive + GRACE)
+            }
+            _ => true,
+        };
+        let list = read_lossy(&self.started_list()).unwrap_or_default();
+        let announced: HashSet<_> = list.lines().map(|it| self.scope.root.join(it)).collect();
+        let (written, mut warnings) = (self.written_extensions(), Vec::new());
+        // One file that cannot be restored must not keep the others from it.
+        let mut result = Ok(());
+
+        for file in self.files.iter().filter(|it| exists(&it.backup)) {
+            let source = &self.scope.sources[file.source];
+            let extension = name_of(&file.name).to_lowercase();
+            let extension = extension.rsplit('.').next().unwrap_or_default();
+            let is_announced = announced.contains(&source.path);
+            let is_rendered = source.is_certain || is_announced;
+            let is_renderers = match file.role {
+                Role::Working => true,
+                Role::Auxiliary => written.contains("tex"),
+                // Quarto does not log pandoc's files when it renders several documents.
+                Role::Page => {
+                    written.contains(extension)
+                        || (is_announced && matches!(extension, "html" | "md" | "docx"))
+                }
+            };
+            // What a successful renderer leaves was asked for, but rmarkdown may leave a log too.
+            let is_unasked = !succeeded
+                || !exists(&file.name)
+                || (file.role == Role::Auxiliary && self.scope.renderer == Renderer::RMarkdown);
+            let is_overwritten = is_rendered && is_renderers && is_unasked;
+            if !exists(&file.path) {
+                if is_rendered || file.role != Role::Working {
+                    result = result.and(backup::put_back(&file.backup, &file.path));
+                }
+            } else if is_overwritten
+                && differ(&file.path, &file.backup)
+                && is_from_render(&file.path)
+            {
+                result = result.and(backup::put_back(&file.backup, &file.path));
+                if !succeeded && matches!(extension, "tex" | "typ" | "log") {
+                    warnings.push(format!(
+                        "{} was there before the render and is unchanged, so it is not the file that the error refers to. To get that one, move it away and render again.",
+                        file.path.display()
+                    ));
+                }
+            }
+        }
+        for folder in &self.folders {
+            let takes_back = |figure: &Path| {
+                !succeeded && is_from_render(figure) && !self.leftovers.is_needed(&folder.path)
+            };
+            result = result.and(folder.restore(succeeded, takes_back));
+        }
+        if !succeeded {
+            let is_rendered = |it: &&Source| it.is_certain || announced.contains(&it.path);
+            let rendered = self.scope.sources.iter().filter(is_rendered);
+            self.leftovers.remove(self.scope.renderer, rendered, is_from_render);
+        }
+        result.map(|()| warnings)
+    }
+
+    /// What cannot be removed now is removed before the next render.
+    fn discard(&self) {
+        let _ = fs::remove_file(self.folder.join(JOURNAL));
+        let _ = fs::remove_dir_all(&self.backups);
+        let _ = fs::remove_dir_all(&self.folder);
+    }
+}

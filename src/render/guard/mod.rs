@@ -1,0 +1,164 @@
+//! A render replaces only its own outputs: whatever else stood there before is there afterwards.
+//!
+//! The renderers overwrite and delete files that are named after the document, such as `NAME.tex`
+//! and all of `NAME_files`. Those stay where they are during a render, since the document's code may
+//! read them, but each has a backup. A journal on disk lists the backups, so that they can be
+//! restored by whoever next holds the render's lock: the render itself, a watcher process if the
+//! server is killed, or the next render if the whole machine went down.
+
+mod backup;
+mod journal;
+mod leftovers;
+mod names;
+mod scope;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use tokio::process::Command;
+
+use self::journal::{Journal, Outcome};
+pub(super) use self::scope::Scope;
+use super::progress::{Listener, RenderStep};
+use super::turns::{RenderLock, Turn};
+use super::{Job, RenderError};
+use crate::os;
+use crate::process::Finished;
+
+/// How soon a backup follows a change that the user or the document's code makes.
+const REFRESH_EVERY: Duration = Duration::from_millis(50);
+
+static CAN_START_WATCHER: AtomicBool = AtomicBool::new(false);
+
+/// Declares that this program has the `watch-render` command. One that embeds the library has not.
+pub(crate) fn enable_watcher() {
+    CAN_START_WATCHER.store(true, Ordering::Relaxed);
+}
+
+/// The `watch-render` command: waits until the server that started it dies, and then restores the
+/// files of the render whose records are in `folder`. A render that ends in order kills it first.
+pub(crate) fn watch(folder: &Path) -> Result<(), RenderError> {
+    io::copy(&mut io::stdin(), &mut io::sink())?;
+    let lock = RenderLock::wait_for(folder).map_err(RenderError::at(folder))?;
+    Journal::recover(&lock.folder)
+}
+
+/// Protects the user's files during one render. Dropping it restores them as after a failure, so
+/// it must be made before the renderer is started, in order to be dropped after that is killed.
+pub(super) struct Guard {
+    journal: Arc<Journal>,
+    /// The thread that refreshes the backups, which ends when the sender is dropped. None once
+    /// the files have been restored.
+    refresher: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
+    _watcher: Option<Watcher>,
+    _turn: Turn,
+}
+
+impl Guard {
+    /// Blocks while it makes the backups.
+    pub fn start(turn: Turn, scope: Scope) -> Result<Self, RenderError> {
+        let folder = &turn.lock.folder;
+        Journal::recover(folder)?;
+        let _watcher = Watcher::start(folder);
+        let journal = Arc::new(Journal::begin(folder, scope)?);
+        let (stop, stopped) = mpsc::channel();
+        let shared = Arc::clone(&journal);
+        let thread = std::thread::Builder::new().spawn(move || {
+            let mut pause = REFRESH_EVERY;
+            while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                let start = Instant::now();
+                shared.refresh();
+                // A large folder must not take the processor from the renderer.
+                pause = REFRESH_EVERY.max(start.elapsed() * 20);
+            }
+        })?;
+        Ok(Self { journal, refresher: Some((stop, thread)), _watcher, _turn: turn })
+    }
+
+    /// The file in which the renderer must name each file that pandoc is about to write.
+    pub fn renderer_log(&self) -> PathBuf {
+        self.journal.renderer_log()
+    }
+
+    /// [`Job::run`], for the renderer.
+    pub async fn run(
+        &self,
+        job: Job<'_>,
+        mut command: Command,
+        temporary: &Path,
+    ) -> Result<Finished, RenderError> {
+        command.stdin(self.journal.renderer_input()?);
+        let listener = Recorder { journal: &self.journal, next: job.listener };
+        Job { listener: &listener, ..job }.run(&mut command, temporary).await
+    }
+
+    /// Blocks while it restores the user's files. Returns warnings for the reply. The turn lasts
+    /// until the guard is dropped.
+    pub fn finish(&mut self, succeeded: bool) -> Result<Vec<String>, RenderError> {
+        self.restore(if succeeded { Outcome::Succeeded } else { Outcome::Failed })
+    }
+
+    fn restore(&mut self, outcome: Outcome) -> Result<Vec<String>, RenderError> {
+        let Some((stop, thread)) = self.refresher.take() else { return Ok(Vec::new()) };
+        drop(stop);
+        let _ = thread.join();
+        self.journal.restore(outcome)
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        if let Err(error) = self.restore(Outcome::Failed) {
+            tracing::error!("{error}");
+        }
+    }
+}
+
+/// Notes which of a project's documents Quarto starts on, which its log file leaves out.
+struct Recorder<'a> {
+    journal: &'a Journal,
+    next: &'a dyn Listener,
+}
+
+impl Listener for Recorder<'_> {
+    fn hear(&self, step: RenderStep) {
+        if step.is_file {
+            let mut options = std::fs::File::options();
+            let list = options.append(true).create(true).open(self.journal.started_list());
+            if let Err(error) = list.and_then(|mut list| writeln!(list, "{}", step.name)) {
+                tracing::warn!("could not record the start of {}: {error}", step.name);
+            }
+        }
+        self.next.hear(step);
+    }
+}
+
+/// A process that runs [`watch`]. It learns of the server's death by the end of its input.
+struct Watcher(Child);
+
+impl Watcher {
+    /// Without a watcher, what a killed render displaced is restored by the next one.
+    fn start(folder: &Path) -> Option<Self> {
+        let spawn = || {
+            let mut command = std::process::Command::new(std::env::current_exe()?);
+            command.arg("watch-render").arg(folder).env_remove("RMD_EDITOR_TOKEN");
+            os::detach(&mut command);
+            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+        };
+        let child = CAN_START_WATCHER.load(Ordering::Relaxed).then(spawn)?;
+        child.inspect_err(|error| tracing::warn!("no watcher for a render: {error}")).ok().map(Self)
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
