@@ -11,7 +11,6 @@ use rowan::WalkEvent;
 use serde_json::{Map, Value, json};
 
 use super::{in_workspace, print};
-use crate::kernel;
 use crate::store::Store;
 use crate::tools::{self, Call, Failure, Output, Progress, Session};
 
@@ -49,8 +48,8 @@ pub(super) fn call_tool(name: &str, mut arguments: Value, json: bool) -> Result<
         *path = serde_json::from_value(serde_json::to_value(std::path::absolute(&path)?)?)?;
     }
     let arguments = serde_json::from_value(arguments)?;
-    kernel::keep_output_files();
     in_workspace(Store::default(), |workspace| async move {
+        workspace.scratch.keep_reply_files();
         let (sender, mut reports) = tokio::sync::mpsc::unbounded_channel();
         let mut call = Call::new(&Session::new(&workspace));
         call.progress = Some(sender);

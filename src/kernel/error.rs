@@ -4,19 +4,29 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::language::Language;
+use super::outcome::ExitReason;
+
+/// Why a kernel did not become ready. It ends up in the message of a [`KernelError`].
+pub(super) type StartFailure = Box<dyn std::error::Error + Send + Sync>;
+
 const BRIDGE: &str = r#"source(pipe("rmd-editor r-bridge"))"#;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum KernelError {
     #[error("No such kernel named {name} is installed. {}", installing(.language))]
-    NotInstalled { name: String, language: String },
+    NotInstalled { name: String, language: Language },
     #[error(
         "The header's `jupyter:` asks for {name}, but no such kernel is installed. Install it, or name one of these: {}.",
         if .installed.is_empty() { "(none found)".to_owned() } else { .installed.join(", ") }
     )]
     NamedNotInstalled { name: String, installed: Vec<String> },
-    #[error("Kernel failed to {verb} ({name}): {cause}\n{}", installing(.language))]
-    FailedToStart { verb: &'static str, name: String, language: String, cause: String },
+    #[error(
+        "Kernel failed to {} ({name}): {cause}\n{}",
+        if *.is_restart { "restart" } else { "start" },
+        installing(.language)
+    )]
+    FailedToStart { is_restart: bool, name: String, language: Language, cause: String },
 
     #[error(
         "Execution timed out after {}s and was interrupted. The kernel keeps its state. If the code needs longer, give a larger timeout.",
@@ -25,9 +35,17 @@ pub(crate) enum KernelError {
     TimedOut(Duration),
     #[error("Execution was interrupted. The kernel keeps its state.")]
     Interrupted,
+    #[error("This was not run: the call was interrupted before the code had started.")]
+    StoppedWaiting,
     #[error(
-        "{}he kernel was interrupted but is still busy. {}",
-        .timeout.map_or("T".to_owned(), |it| format!("Execution timed out after {}s; t", it.as_secs_f64())),
+        "{} The code did not stop at the interrupt, but {}\nThe interrupt may have cut short a program that the code started. The kernel keeps its state.",
+        asked_to_stop(*.timeout),
+        .error.as_ref().map_or("ran on to its end.".to_owned(), |it| format!("then failed: {it}"))
+    )]
+    OutlastedInterrupt { timeout: Option<Duration>, error: Option<String> },
+    #[error(
+        "{} The code has not stopped, and the kernel is still busy. {}",
+        asked_to_stop(*.timeout),
         unsticking(*.is_attached)
     )]
     StillBusy { timeout: Option<Duration>, is_attached: bool },
@@ -39,19 +57,27 @@ pub(crate) enum KernelError {
     #[error(
         "Kernel died during execution: {0}.\nIts objects are lost, so run the earlier chunks again."
     )]
-    Died(String),
+    Died(ExitReason),
     #[error("Kernel was shut down before this code had its turn. Call again for a new kernel.")]
     ShutDown,
+    #[error("The kernel dropped the request; call again.")]
+    Dropped,
 
     #[error(
         "This was not run: {0} `eval` is neither true nor false, and only knitr can work out any other value, such as `!expr`. Write true or false; force=true runs a chunk regardless."
     )]
     UnclearEval(&'static str),
+    #[error("params can only be given to a document in R or Python. Set the values in a chunk.")]
+    ParamsNotTaken,
+    #[error(
+        "Nothing was run: the params would be ignored, because no Python chunk that is evaluated is tagged `parameters`. Add `#| tags: [parameters]` to the chunk that assigns their defaults."
+    )]
+    NoParametersChunk,
 
     #[error("No kernel is running for this document. execute_cell starts one.")]
     NotStarted,
     #[error("The kernel is not running: {0}. The next run starts a new one.")]
-    Dead(String),
+    Dead(ExitReason),
 
     #[error(
         "This document is attached to {0}, which is not ours to restart. shutdown_kernel detaches it, and the next run starts a kernel of our own."
@@ -64,7 +90,7 @@ pub(crate) enum KernelError {
     #[error(
         "This is {wanted} code, and the attached kernel runs {has}. shutdown_kernel detaches it."
     )]
-    OtherLanguage { wanted: String, has: String },
+    OtherLanguage { wanted: Language, has: Language },
     #[error("No R console is on offer. Ask the user to run this in theirs: {BRIDGE}")]
     NoConsole,
     #[error("{problem} Give one of these process ids as `target`:\n{}", .offers.join("\n"))]
@@ -81,7 +107,7 @@ pub(crate) enum KernelError {
     CannotJoin { file: PathBuf, cause: String },
 
     #[error("Cannot talk to the kernel: {0}. Call restart_kernel.")]
-    Socket(#[from] zeromq::ZmqError),
+    Transport(io::Error),
     #[error(
         "Cannot use the kernel's temporary files: {0}. Check for free space, then call shutdown_kernel."
     )]
@@ -89,11 +115,19 @@ pub(crate) enum KernelError {
 }
 
 impl KernelError {
+    pub(super) fn failed_start(name: &str, language: &Language, cause: &str) -> Self {
+        tracing::warn!(kernel = name, cause = cause.lines().next(), "failed to start");
+        let (name, language, cause) = (name.to_owned(), language.clone(), cause.to_owned());
+        Self::FailedToStart { is_restart: false, name, language, cause }
+    }
+
     /// Whether the steps after this one could still run.
-    pub fn is_local(&self) -> bool {
+    pub(super) fn spares_later_steps(&self) -> bool {
         matches!(
             self,
             Self::TimedOut(_)
+                | Self::OutlastedInterrupt { timeout: Some(_), .. }
+                | Self::Dropped
                 | Self::UnclearEval(_)
                 | Self::NotInstalled { .. }
                 | Self::OtherLanguage { .. }
@@ -101,12 +135,12 @@ impl KernelError {
     }
 }
 
-fn installing(language: &str) -> String {
+fn installing(language: &Language) -> String {
     match language {
-        "r" => r#"This needs R on the server's PATH, and in it: install.packages(c("IRkernel", "knitr"))"#.to_owned(),
-        "python" => "This needs Python on the server's PATH, and for it: python -m pip install ipykernel".to_owned(),
-        "julia" => r#"This needs Julia, and in it: using Pkg; Pkg.add("IJulia")"#.to_owned(),
-        _ => format!("This needs a working Jupyter kernel for {language}; `jupyter kernelspec list` shows those that you have."),
+        Language::R => r#"This needs R on the server's PATH, and in it: install.packages(c("IRkernel", "knitr"))"#.to_owned(),
+        Language::Python => "This needs Python on the server's PATH, and for it: python -m pip install ipykernel".to_owned(),
+        Language::Julia => r#"This needs Julia, and in it: using Pkg; Pkg.add("IJulia")"#.to_owned(),
+        Language::Other(_) => format!("This needs a working Jupyter kernel for {language}; `jupyter kernelspec list` shows those that you have."),
     }
 }
 
@@ -114,5 +148,12 @@ fn unsticking(is_attached: bool) -> &'static str {
     match is_attached {
         true => "Call again once it is back at its prompt, or ask the user to stop it.",
         false => "Wait and call again, or call restart_kernel, which loses its objects.",
+    }
+}
+
+fn asked_to_stop(timeout: Option<Duration>) -> String {
+    match timeout {
+        Some(timeout) => format!("Execution timed out after {}s.", timeout.as_secs_f64()),
+        None => "Execution was asked to stop.".to_owned(),
     }
 }

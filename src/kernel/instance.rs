@@ -1,250 +1,205 @@
-//! One place where code runs: its start, its state and its end. `watch` runs a step in it.
+//! One kernel: a host, and the engine that runs steps in it.
 
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
-use serde_json::json;
-use tokio::sync::{Mutex, MutexGuard};
+use tokio::sync::OwnedMutexGuard;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
-use super::console::Console;
-use super::jupyter::{Client, Connection, Execution, Process, Site, Spec, python};
-use super::r::{Exchange, Peer};
-use super::{KernelError, Transcript};
-use crate::os::{self, PrivateFolder};
-use crate::process::Scratch;
+use super::engine::Engine;
+use super::error::{KernelError, StartFailure};
+use super::events::EventSender;
+use super::host::{AttachedKernel, Console, Host, TICK, exit_of};
+use super::language::Language;
+use super::options::StepRequest;
+use super::outcome::{ExitReason, Outcome};
+use super::step_runner::{StepRunner, follow_abandoned};
+use super::tasks::off_thread;
+use crate::process::{Capped, Scratch};
+use crate::store::lock;
 
-const START: Duration = Duration::from_secs(30);
-/// A kernel that we join is running already, so it answers at once unless it is busy.
-const JOIN: Duration = Duration::from_secs(10);
-/// How soon a death, a deadline or a console's reply is noticed.
-pub(super) const TICK: Duration = Duration::from_millis(10);
-
-#[derive(Debug)]
-pub(super) enum Origin {
-    /// A kernel that we started, and where.
-    Own(Box<Process>, Site),
-    /// Somebody's Jupyter kernel.
-    Joined(Connection),
-    /// Somebody's R console.
-    Console(Peer),
-}
-
-#[derive(Debug)]
-pub(crate) struct Kernel {
-    /// What replies call it.
-    pub name: String,
-    /// In lower case.
-    pub(super) language: String,
-    pub(super) origin: Origin,
-    /// None for a console, and until a kernel is ready.
-    client: Mutex<Option<Client>>,
-    /// R runs everything through knitr.
-    pub(super) exchange: Option<Exchange>,
-    /// Code that ignored an interrupt may still be running.
-    pub(super) is_unsettled: AtomicBool,
-    folder: Folder,
-}
+const START_LIMIT: Duration = Duration::from_secs(30);
+/// A kernel that we attach to is running already, so it answers at once unless it is busy.
+const ATTACH_LIMIT: Duration = Duration::from_secs(10);
+/// How long detaching waits for our code in the user's process to be interrupted.
+const DETACH_LIMIT: Duration = Duration::from_secs(1);
+/// How much of what a kernel printed last is shown when it fails to start.
+const LAST_WORDS_BYTES: u64 = 2000;
 
 #[derive(Debug)]
-enum Folder {
-    Scratch(tempfile::TempDir),
-    Mailbox(PrivateFolder),
-}
-
-impl Folder {
-    fn path(&self) -> &Path {
-        match self {
-            Self::Scratch(folder) => folder.path(),
-            Self::Mailbox(folder) => folder.path(),
-        }
-    }
+pub(super) struct Kernel {
+    pub host: Box<dyn Host>,
+    /// None until the kernel is ready. It is locked while the kernel starts or runs our code.
+    engine: Arc<tokio::sync::Mutex<Option<Engine>>>,
+    is_ready: AtomicBool,
+    /// Code that ignored an interrupt has outlasted its call, and is still running.
+    is_stuck: AtomicBool,
+    /// Set to interrupt that code again.
+    wants_interrupt: AtomicBool,
+    released: CancellationToken,
+    last_used: Mutex<Instant>,
 }
 
 impl Kernel {
-    fn new(name: String, language: &str, origin: Origin, folder: Folder) -> Self {
-        let is_attached = !matches!(origin, Origin::Own(..));
-        let exchange = (language == "r").then(|| Exchange::new(folder.path(), is_attached));
-        let (client, is_unsettled) = Default::default();
-        Self { name, language: language.to_owned(), origin, client, exchange, is_unsettled, folder }
-    }
-
-    /// Starts the process. Whoever first needs it to be [`Self::ready`] connects to it.
-    pub(super) fn spawn(spec: &Spec, site: &Site, scratch: &Scratch) -> Result<Self, KernelError> {
-        let spawn = || {
-            let folder = scratch.folder("k")?;
-            let log = Exchange::output_in(folder.path());
-            std::io::Result::Ok((Process::spawn(spec, site, folder.path(), log)?, folder))
-        };
-        let (process, folder) = spawn().map_err(|error| failed_start(spec, error.to_string()))?;
-        let origin = Origin::Own(Box::new(process), site.clone());
-        Ok(Self::new(spec.name.clone(), &spec.language, origin, Folder::Scratch(folder)))
+    /// Nothing is started until [`Self::start`].
+    pub fn new(host: Box<dyn Host>) -> Arc<Self> {
+        Arc::new(Self {
+            host,
+            engine: Arc::default(),
+            is_ready: AtomicBool::new(false),
+            is_stuck: AtomicBool::new(false),
+            wants_interrupt: AtomicBool::new(false),
+            released: CancellationToken::new(),
+            last_used: Mutex::new(Instant::now()),
+        })
     }
 
     /// The R console with this process id, the kernel of this connection file, or the only console.
-    pub async fn attach(target: Option<&str>, scratch: &Scratch) -> Result<Self, KernelError> {
+    pub async fn attach(target: Option<&str>, scratch: &Scratch) -> Result<Arc<Self>, KernelError> {
         let pid = match target.map(|target| target.parse().map_err(|_| Path::new(target))) {
-            Some(Err(file)) => {
-                let failure = |cause| KernelError::CannotJoin { file: file.to_owned(), cause };
-                let joined = tokio::time::timeout(JOIN, Self::join(file, scratch)).await;
-                let silent = "the kernel does not answer; it is busy, or its key is another";
-                return joined.unwrap_or(Err(silent.into())).map_err(|it| failure(it.to_string()));
-            }
+            Some(Err(file)) => return Self::attach_to_jupyter(file, scratch).await,
             Some(Ok(pid)) => Some(pid),
             None => None,
         };
-        let Console { peer, mailbox } = Console::choose(pid)?;
-        let name = format!("R console {}", peer.pid);
-        Ok(Self::new(
-            name,
-            "r",
-            Origin::Console(peer),
-            Folder::Mailbox(PrivateFolder::new(&mailbox)?),
+        let kernel = Self::new(Box::new(off_thread(move || Console::open(pid)).await?));
+        kernel.start().await.map(|()| kernel)
+    }
+
+    async fn attach_to_jupyter(file: &Path, scratch: &Scratch) -> Result<Arc<Self>, KernelError> {
+        let attaching = async {
+            let kernel = Self::new(Box::new(AttachedKernel::open(file, scratch).await?));
+            kernel.start_engine().await.map(|()| kernel)
+        };
+        let silent = "the kernel does not answer; it is busy, or its key is another";
+        let attached = timeout(ATTACH_LIMIT, attaching).await.unwrap_or(Err(silent.into()));
+        attached.map_err(|it| KernelError::CannotJoin { file: file.into(), cause: it.to_string() })
+    }
+
+    pub fn name(&self) -> &str {
+        self.host.name()
+    }
+
+    /// An R process runs every language, through knitr. Any other runs only its own.
+    pub fn uses_knitr(&self) -> bool {
+        *self.host.language() == Language::R
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.engine.try_lock().is_err()
+    }
+
+    pub fn last_used(&self) -> Instant {
+        *lock(&self.last_used)
+    }
+
+    /// Waits for the kernel to be ready, starting it if need be. One that fails to start is ended.
+    pub async fn start(&self) -> Result<(), KernelError> {
+        if self.is_ready.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let seconds = START_LIMIT.as_secs();
+        let cause = tokio::select! {
+            biased;
+            reason = exit_of(&*self.host) => reason.to_string(),
+            started = self.start_engine() => match started {
+                Ok(()) => return Ok(()),
+                Err(cause) => cause.to_string(),
+            },
+            () = sleep(START_LIMIT) => format!("it was not ready within {seconds} seconds"),
+        };
+        drop(self.host.release(ExitReason::FailedToStart(cause.clone())));
+        let printed = self.host.log_file().and_then(|log| last_words(&log).ok());
+        Err(KernelError::failed_start(
+            self.name(),
+            self.host.language(),
+            format!("{cause}\n{}", printed.unwrap_or_default()).trim_end(),
         ))
     }
 
-    async fn join(file: &Path, scratch: &Scratch) -> Result<Self, Cause> {
-        let connection = Connection::read(file)?;
-        if !connection.is_open().await {
-            return Err("its kernel is not running".into());
+    async fn start_engine(&self) -> Result<(), StartFailure> {
+        let mut engine = self.engine.lock().await;
+        if engine.is_none() {
+            *engine = Some(Engine::start(&*self.host).await?);
+            self.is_ready.store(true, Ordering::Relaxed);
         }
-        let mut client = Client::connect(&connection).await?;
-        let language = client.settle().await?;
-        let name = format!("Jupyter kernel {} ({language})", file.display());
-        let folder = Folder::Scratch(scratch.folder("k")?);
-        let kernel = Self::new(name, &language, Origin::Joined(connection), folder);
-        kernel.set_up(&mut client, scratch).await?;
-        *kernel.client.lock().await = Some(client);
-        Ok(kernel)
+        Ok(())
     }
 
-    /// Waits for the kernel to start, if it has not yet. One that fails to is killed.
-    pub(super) async fn ready(
-        &self,
-        scratch: &Scratch,
-    ) -> Result<MutexGuard<'_, Option<Client>>, KernelError> {
-        let mut ready = self.client.lock().await;
-        let (Origin::Own(process, _), None) = (&self.origin, &*ready) else { return Ok(ready) };
-        let connecting = async {
-            let mut client = Client::connect(&process.connection).await?;
-            client.settle().await?;
-            self.set_up(&mut client, scratch).await.map(|()| client)
+    /// Runs a step in a kernel that has [started](Self::start).
+    pub async fn run_step(
+        self: &Arc<Self>,
+        request: &StepRequest<'_>,
+        stop: &CancellationToken,
+        events: &EventSender,
+    ) -> Result<Outcome, KernelError> {
+        let mut runner = StepRunner::new(&*self.host, request.options.timeout, stop, events);
+        let mut guard = runner.wait_for_kernel(async { Ok(self.lock_engine().await) }).await?;
+        let engine = guard.as_mut().ok_or(KernelError::NotStarted)?;
+        runner.wait_for_kernel(engine.wait_until_free(self.host.is_attached())).await?;
+        let outcome = engine.run_step(request, &mut runner).await;
+        *lock(&self.last_used) = Instant::now();
+        if let Err(KernelError::StillBusy { .. }) = outcome {
+            self.is_stuck.store(true, Ordering::Relaxed);
+            // Code that has not begun yet is to be interrupted as soon as it does.
+            self.wants_interrupt.store(!runner.has_sent_interrupt(), Ordering::Relaxed);
+            tokio::spawn(Arc::clone(self).stay_busy_until_it_ends(guard));
+        }
+        outcome
+    }
+
+    async fn lock_engine(&self) -> OwnedMutexGuard<Option<Engine>> {
+        Arc::clone(&self.engine).lock_owned().await
+    }
+
+    /// Keeps the engine locked while abandoned code runs, so that no step is queued behind it.
+    async fn stay_busy_until_it_ends(self: Arc<Self>, mut engine: OwnedMutexGuard<Option<Engine>>) {
+        let Some(engine) = engine.as_mut() else { return };
+        let released = async {
+            self.released.cancelled().await;
+            // This leaves time for the last interrupt, which `release` has asked for.
+            sleep(5 * TICK).await;
         };
-        let client = tokio::select! {
-            biased;
-            end = self.ending() => Err(end.into()),
-            client = connecting => client,
-            () = tokio::time::sleep(START) => Err(format!("it was not ready within {} seconds", START.as_secs()).into()),
-        };
-        *ready = Some(client.map_err(|cause| {
-            process.kill(&cause.to_string());
-            let cause = format!("{cause}\n{}", process.last_words().unwrap_or_default());
-            failed_start(&process.spec, cause.trim_end().to_owned())
-        })?);
-        Ok(ready)
-    }
-
-    async fn set_up(&self, client: &mut Client, scratch: &Scratch) -> Result<(), Cause> {
-        let code = match (&self.exchange, &self.origin) {
-            (Some(exchange), _) => exchange.setup_code()?,
-            (None, Origin::Own(process, _)) if self.language == "python" => {
-                python::call("set_up", &json!(process.log.to_string_lossy()))
-            }
-            (None, _) => return Ok(()),
-        };
-        let mut execution = Execution::start(client, &code, self.exchange.is_none()).await?;
-        let mut ignored = Transcript::new(scratch);
-        while !execution.advance(TICK, &mut ignored).await? {}
-        // A Python kernel that is not IPython does without.
-        execution
-            .error
-            .filter(|_| self.exchange.is_some())
-            .map_or(Ok(()), |it| Err(it.message.into()))
-    }
-
-    pub fn is_attached(&self) -> bool {
-        !matches!(self.origin, Origin::Own(..))
-    }
-
-    /// Whether it is starting or running a step.
-    pub(super) fn is_in_use(&self) -> bool {
-        self.client.try_lock().is_err()
-    }
-
-    /// Whether code that ignored an interrupt is still running, as far as we can tell.
-    pub(super) fn is_stuck(&self) -> bool {
-        self.is_unsettled.load(Ordering::Relaxed)
-            && self.exchange.as_ref().is_none_or(Exchange::is_running)
-    }
-
-    /// How it ended, if it has.
-    pub(super) async fn end(&self) -> Option<String> {
-        let gone = |is_there: bool, words: &str| (!is_there).then(|| words.to_owned());
-        match &self.origin {
-            Origin::Own(process, _) => process.end(),
-            Origin::Joined(connection) => {
-                gone(connection.is_open().await, "its sockets have closed")
-            }
-            Origin::Console(peer) => gone(os::is_alive(peer.pid), "its process has exited")
-                .or_else(|| gone(self.folder.path().exists(), "the user has withdrawn it")),
+        tokio::select! {
+            _ = follow_abandoned(&*self.host, engine.pending_request(), &self.wants_interrupt) => {}
+            _ = exit_of(&*self.host) => {}
+            () = released => {}
         }
+        self.is_stuck.store(false, Ordering::Relaxed);
     }
 
-    /// Resolves when it ends.
-    pub(super) async fn ending(&self) -> String {
-        // Asking after a joined kernel takes a new connection.
-        let pause = if matches!(self.origin, Origin::Joined(_)) { 50 * TICK } else { TICK };
-        loop {
-            tokio::time::sleep(pause).await;
-            if let Some(end) = self.end().await {
-                return end;
+    /// Interrupts once more the code that has outlasted its call. Returns whether there is any.
+    pub fn interrupt_abandoned_code(&self) -> bool {
+        let is_stuck = self.is_stuck.load(Ordering::Relaxed);
+        self.wants_interrupt.store(is_stuck, Ordering::Relaxed);
+        is_stuck
+    }
+
+    /// Ends a kernel of ours, or lets go of the user's. This takes effect at once; the future only
+    /// waits until the process has gone, or until our code in the user's has been interrupted.
+    pub fn release(&self, reason: ExitReason) -> impl Future<Output = ()> + Send + use<> {
+        self.interrupt_abandoned_code();
+        self.released.cancel();
+        let ending = self.host.release(reason);
+        let engine = self.host.is_attached().then(|| Arc::clone(&self.engine));
+        async move {
+            ending.await;
+            if let Some(engine) = engine {
+                drop(timeout(DETACH_LIMIT, engine.lock()).await);
             }
         }
-    }
-
-    /// Ends a kernel of our own. Any other is left as it is, except for our request.
-    pub(super) fn release(&self, why: &str) {
-        match (&self.origin, &self.exchange) {
-            (Origin::Own(process, _), _) => process.kill(why),
-            (_, Some(exchange)) if !exchange.withdraw() && exchange.is_running() => {
-                let _ = exchange.tell_to_stop();
-                self.signal();
-            }
-            _ => {}
-        }
-    }
-
-    /// Interrupts by a signal. Returns false if a message must do.
-    pub(super) fn signal(&self) -> bool {
-        match &self.origin {
-            Origin::Own(process, _) => process.signal(),
-            Origin::Console(peer) => os::interrupt(peer.pid).is_ok(),
-            // IRkernel ignores the message.
-            Origin::Joined(_) => {
-                Peer::read(self.folder.path()).is_some_and(|it| os::interrupt(it.pid).is_ok())
-            }
-        }
-    }
-
-    /// Interrupts once more the code that ignored it before. Returns whether there may be any.
-    pub(super) async fn interrupt_again(&self) -> Result<bool, KernelError> {
-        let is_busy = self.is_stuck();
-        if is_busy
-            && !self.signal()
-            && let Ok(mut client) = self.client.try_lock()
-            && let Some(client) = &mut *client
-        {
-            client.request_interrupt().await?;
-        }
-        Ok(is_busy)
     }
 }
 
-/// Why a kernel did not become ready.
-type Cause = Box<dyn std::error::Error + Send + Sync>;
-
-fn failed_start(spec: &Spec, cause: String) -> KernelError {
-    let (name, language) = (spec.name.clone(), spec.language.clone());
-    tracing::warn!(kernel = name, cause = cause.lines().next(), "failed to start");
-    KernelError::FailedToStart { verb: "start", name, language, cause }
+/// The end of a kernel's log.
+fn last_words(log: &Path) -> io::Result<String> {
+    let (mut log, mut bytes) = (std::fs::File::open(log)?, Vec::new());
+    log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(LAST_WORDS_BYTES)))?;
+    log.take(LAST_WORDS_BYTES).read_to_end(&mut bytes)?;
+    let mut words = Capped::new(2 * bytes.len());
+    words.push(&bytes);
+    Ok(words.text().trim().to_owned())
 }

@@ -1,51 +1,42 @@
-//! Running code: in Jupyter kernels that we start, in ones that we join, and in R consoles.
+//! Running code: in Jupyter kernels that we start, in ones that we attach to, and in R consoles.
 //!
-//! A [`Script`] is a document as a list of steps. Each document has a [`Desk`], where calls take
-//! turns to [`Run`] steps. A document with R in it has one R kernel, in which knitr runs every step.
-//! No process that we start outlives the server, and none that we join is ever ended by us.
+//! An [`ExecutionPlan`] is a document as a list of steps. [`Kernels::start_run`] queues some of them
+//! and returns a stream of [`RunEvent`]s. Each step goes to a kernel, which pairs a `host` (where
+//! code runs) with an `engine` (how a step runs).
+//!
+//! No process that we start outlives the server, and none that we attach to is ever ended by us.
 
-mod console;
-mod desk;
+mod document;
+mod engine;
 mod error;
+mod events;
+mod host;
 mod instance;
 mod jupyter;
+mod language;
+mod launch;
+mod options;
 mod outcome;
-mod r;
+mod plan;
+mod queue;
+mod registry;
 mod route;
 mod run;
-mod script;
-mod transcript;
-mod watch;
+mod step_runner;
+mod tasks;
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
-
-pub(crate) use console::bridge;
-pub(crate) use desk::{Desk, Status};
+pub(crate) use document::{DocumentKernels, KernelStatus, Shutdown};
 pub(crate) use error::KernelError;
-pub(crate) use instance::Kernel;
+pub(crate) use events::{Output, RunEvent};
+pub(crate) use language::Language;
+pub(crate) use options::{BatchOptions, RunOptions};
 pub(crate) use outcome::{CodeError, Outcome};
-pub(crate) use run::{Manner, Run, Whole};
-pub(crate) use script::{Code, Place, Script, Step};
-pub(crate) use transcript::{TEXT_CHARS, Transcript, keep_output_files};
+pub(crate) use plan::{Code, ExecutionPlan, Step, StepLocation};
+pub(crate) use registry::Kernels;
+pub(crate) use run::RunRequest;
+pub(crate) use tasks::off_thread;
 
-use crate::store::lock;
-
-/// The kernels of a workspace, by document.
-#[derive(Debug, Default)]
-pub(crate) struct Kernels(Mutex<HashMap<PathBuf, Arc<Desk>>>);
-
-impl Kernels {
-    /// The desk of the document with this canonical path.
-    pub fn desk(&self, path: &Path) -> Arc<Desk> {
-        Arc::clone(lock(&self.0).entry(path.to_owned()).or_default())
-    }
-
-    pub async fn close(&self) {
-        let desks = std::mem::take(&mut *lock(&self.0));
-        for desk in desks.values() {
-            desk.shut_down();
-        }
-    }
+/// The R code that offers the console which runs it.
+pub(crate) fn bridge() -> Result<String, KernelError> {
+    Ok(engine::console_program(&host::prepare_mailboxes()?))
 }

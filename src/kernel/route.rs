@@ -1,7 +1,8 @@
 //! Which kernel a step goes to. Code never reaches another language's interpreter.
 
-use super::jupyter::{Spec, Specs};
-use super::{KernelError, Script, Step};
+use super::language::Language;
+use super::launch::language_of_kernel;
+use super::plan::{ExecutionPlan, Step};
 use crate::process;
 
 /// The engines that knitr comes with, other than R and Julia.
@@ -10,62 +11,76 @@ const KNITR_ENGINES: &str = "asis asy awk bash block block2 bslib c cat cc coffe
     octave perl php psql python Rcpp Rscript ruby sas sass scala scss sed sh sql stan stata targets \
     tikz verbatim zsh";
 
-/// What a document's kernel was started for.
+/// Tells one of a document's kernels from the others.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Purpose {
-    pub language: String,
-    /// What the header's `jupyter:` named.
-    named: Option<String>,
+pub(super) struct KernelKey {
+    /// In lower case.
+    pub language: Language,
+    /// What the header's `jupyter:` named when the kernel was started.
+    kernel_name: Option<String>,
 }
 
-impl Purpose {
-    pub fn of(script: &Script, step: &Step) -> Self {
-        let language = if script.has_r { "r".to_owned() } else { step.language.to_lowercase() };
-        Self { language, named: script.kernel_name().map(str::to_owned) }
+impl KernelKey {
+    pub fn of(plan: &ExecutionPlan, step: &Step) -> Self {
+        let language = if plan.uses_knitr { Language::R } else { step.language.lowercased() };
+        Self { language, kernel_name: plan.kernel_name().map(str::to_owned) }
     }
 
-    /// Whether an edit has left no way for code to reach this kernel.
-    pub fn is_obsolete(&self, script: &Script) -> bool {
+    /// Whether the document has been edited so that no step would go to this kernel any more.
+    pub fn is_obsolete(&self, plan: &ExecutionPlan) -> bool {
         // A header that cannot be read may name the same kernel once it is mended.
-        !script.has_broken_header()
-            && (script.has_r && self.language != "r"
-                || self.named.as_deref() != script.kernel_name())
+        !plan.has_broken_header()
+            && (plan.uses_knitr && self.language != Language::R
+                || self.kernel_name.as_deref() != plan.kernel_name())
     }
 
-    /// The purpose of the kernel that runs what has none of its own, if knitr can run this.
-    pub fn through_knitr(&self, step: &Step) -> Option<Self> {
-        let has_engine = match step.language.as_str() {
-            "julia" => process::find("julia").is_some(),
-            language => KNITR_ENGINES.split(' ').any(|engine| engine == language),
+    /// The R kernel, as a fallback for a language that has no kernel installed but a knitr engine.
+    pub fn knitr_fallback(&self, step: &Step) -> Option<Self> {
+        let has_engine = match &step.language {
+            Language::Julia => process::find("julia").is_some(),
+            language => KNITR_ENGINES.split(' ').any(|engine| engine == language.name()),
         };
-        has_engine.then(|| Self { language: "r".to_owned(), named: self.named.clone() })
-    }
-
-    pub async fn spec(&self) -> Result<Spec, KernelError> {
-        let (specs, language) = (Specs::find(), self.language.as_str());
-        let named = self.named.as_deref().map(|name| specs.named(name).ok_or(name));
-        match named {
-            Some(Ok(spec)) if spec.language == language => return Ok(spec.clone()),
-            // knitr needs no kernelspec, and the usual names are good without one.
-            Some(Err(name)) if language != "r" && !matches!(name, "python3" | "ir") => {
-                let (name, installed) = (name.to_owned(), specs.names());
-                return Err(KernelError::NamedNotInstalled { name, installed });
-            }
-            _ => {}
-        }
-        specs.for_language(language).await.ok_or_else(|| KernelError::NotInstalled {
-            name: Specs::usual_name(language).to_owned(),
-            language: language.to_owned(),
-        })
+        has_engine.then(|| Self { language: Language::R, kernel_name: self.kernel_name.clone() })
     }
 }
 
-/// The language of code that is given without one.
-pub(super) fn default_language(script: &Script, attached: Option<&str>) -> String {
-    let named = || Some(Specs::find().named(script.kernel_name()?)?.language.clone());
-    let first =
-        || script.steps.iter().find(|it| !script.is_diagram(it)).map(|it| it.language.clone());
-    let found =
-        if script.has_r { None } else { named().or_else(first).or(attached.map(str::to_owned)) };
-    found.unwrap_or_else(|| "r".to_owned())
+/// The language of code that is given without one. `attached` is that of an attached kernel.
+pub(super) fn default_language(plan: &ExecutionPlan, attached: Option<&Language>) -> Language {
+    if plan.uses_knitr {
+        return Language::R;
+    }
+    let of_first_step = || plan.steps.iter().find(|step| !plan.is_diagram(step));
+    (plan.kernel_name().and_then(language_of_kernel))
+        .or_else(|| of_first_step().map(|step| step.language.clone()))
+        .or(attached.cloned())
+        .unwrap_or(Language::R)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::plan::plan_of;
+
+    const PYTHON: &str = "```{python}\n1\n```\n";
+
+    fn first_key(text: &str) -> KernelKey {
+        let plan = plan_of("a.qmd", text);
+        KernelKey::of(&plan, &plan.steps[0])
+    }
+
+    #[test]
+    fn r_takes_every_step_and_other_languages_have_their_own_kernels() {
+        assert_eq!(first_key(PYTHON).language, Language::Python);
+        assert_eq!(first_key("```{Lua}\n```\n").language, Language::named("lua"));
+        assert_eq!(first_key(&format!("{PYTHON}```{{r}}\n```\n")).language, Language::R);
+    }
+
+    #[test]
+    fn a_kernel_is_obsolete_once_no_step_can_reach_it() {
+        let is_obsolete = |text: &str| first_key(PYTHON).is_obsolete(&plan_of("a.qmd", text));
+        assert!(!is_obsolete("No code\n"));
+        assert!(is_obsolete("```{r}\n```\n"));
+        assert!(is_obsolete("---\njupyter: other\n---\n"));
+        assert!(!is_obsolete("---\njupyter: a: b\n---\n"));
+    }
 }

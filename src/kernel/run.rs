@@ -1,161 +1,171 @@
-//! One call's way through its steps. It takes a turn for each, so others can come in between,
-//! except after a restart: then the kernel sees what a render would run and nothing else.
+//! The loop that takes one call's steps through a document's kernels.
+//!
+//! A run owns all that it needs and reports only through events, so it does not depend on the call
+//! that began it. It takes a turn for each step, which lets other calls come in between, except
+//! after a restart: then the kernel sees what a render would run and nothing else.
 
-use std::time::Duration;
+use std::sync::Arc;
 
-use serde::Serialize;
-use tokio::sync::MutexGuard;
 use tokio_util::sync::CancellationToken;
 
-use super::desk::Choice;
-use super::watch::Watch;
-use super::{Desk, KernelError, Outcome, Script, Step, Transcript};
+use super::document::{ChosenKernel, DocumentKernels};
+use super::error::KernelError;
+use super::events::{EventSender, RunEvent};
+use super::language::Language;
+use super::options::{RunOptions, StepRequest};
+use super::outcome::Outcome;
+use super::plan::{ExecutionPlan, Step};
+use super::queue::Ticket;
 use crate::process::Scratch;
 
-/// How the steps are to run.
+/// What to run, and how.
 #[derive(Debug)]
-pub(crate) struct Manner {
-    /// For each step.
-    pub timeout: Duration,
-    /// `eval` does not count.
-    pub is_forced: bool,
-    /// None for a single step.
-    pub whole: Option<Whole>,
+pub(crate) struct RunRequest {
+    pub plan: Arc<ExecutionPlan>,
+    /// In the order in which they are to run.
+    pub steps: Vec<Arc<Step>>,
+    pub options: RunOptions,
+    /// Cancelling it interrupts the current step and ends the run. `interrupt_kernel` cancels it.
+    pub stop: CancellationToken,
+    pub scratch: Scratch,
 }
 
-/// What is particular to a run of many steps.
-#[derive(Debug, Serialize)]
-pub(crate) struct Whole {
-    #[serde(skip)]
-    pub restarts: bool,
-    /// A chunk that knitr cannot read keeps all from running.
-    pub is_strict: bool,
-    /// A JSON object.
-    pub params: Option<String>,
-    /// No step that takes the params has run yet.
-    pub begins: bool,
+#[derive(Debug)]
+pub(super) struct Run {
+    document: Arc<DocumentKernels>,
+    request: RunRequest,
+    events: EventSender,
+    /// A shutdown after the call arrived makes it fail.
+    shutdown_count: u64,
+    batch_ticket: Option<Ticket>,
+    /// None while a batch waits for an earlier batch.
+    step_ticket: Option<Ticket>,
+    has_set_params: bool,
 }
 
-pub(crate) struct Run<'a> {
-    desk: &'a Desk,
-    script: &'a Script,
-    scratch: &'a Scratch,
-    manner: Manner,
-    stop: CancellationToken,
-    /// How many shutdowns there had been when the call arrived.
-    shutdowns: u64,
-    turn: Option<MutexGuard<'a, ()>>,
-    _whole: Option<MutexGuard<'a, ()>>,
-}
-
-impl<'a> Run<'a> {
-    /// Joins the queue at once, and waits for the first turn.
-    pub async fn begin(
-        desk: &'a Desk,
-        script: &'a Script,
-        scratch: &'a Scratch,
-        manner: Manner,
-        cancel: &CancellationToken,
+impl Run {
+    /// Takes the run's place in the document's queue.
+    pub fn enqueue(
+        document: Arc<DocumentKernels>,
+        request: RunRequest,
+        events: EventSender,
     ) -> Result<Self, KernelError> {
-        let (stop, shutdowns) = (cancel.child_token(), desk.shutdowns());
-        let whole = match manner.whole {
-            Some(_) => Some(unless_stopped(&stop, desk.whole_runs.lock()).await?),
-            None => None,
-        };
-        let mut run =
-            Self { desk, script, scratch, manner, stop, shutdowns, turn: None, _whole: whole };
-        run.take_turn().await?;
-        if run.restarts() {
-            desk.kill_own("it was restarted")?;
+        let batch = request.options.batch.as_ref();
+        if batch.is_some_and(|it| !it.params.is_empty()) && !document.uses_knitr(&request.plan) {
+            request.plan.require_parameters_chunk()?;
         }
-        Ok(run)
+        let batch_ticket = batch.map(|_| document.batches.join(None));
+        let step_ticket = (batch_ticket.as_ref().is_none_or(Ticket::has_turn))
+            .then(|| document.steps.join(Some(request.stop.clone())));
+        Ok(Self {
+            shutdown_count: document.shutdown_count(),
+            document,
+            request,
+            events,
+            batch_ticket,
+            step_ticket,
+            has_set_params: false,
+        })
     }
 
-    fn restarts(&self) -> bool {
-        self.manner.whole.as_ref().is_some_and(|whole| whole.restarts)
-    }
-
-    async fn take_turn(&mut self) -> Result<(), KernelError> {
-        if self.turn.is_none() {
-            self.turn = Some(unless_stopped(&self.stop, self.desk.turn.lock()).await?);
-            self.desk.set_running(Some(self.stop.clone()));
+    /// Sends every event but [`RunEvent::Finished`]. `notices` go before the first step's output.
+    pub async fn execute(mut self, mut notices: Vec<String>) -> Result<(), KernelError> {
+        if let Some(ticket) = &self.batch_ticket {
+            self.unless_stopped(ticket.turn()).await?;
         }
-        if self.desk.shutdowns() == self.shutdowns { Ok(()) } else { Err(KernelError::ShutDown) }
-    }
-
-    fn give_way(&mut self) {
-        if self.turn.take().is_some() {
-            self.desk.set_running(None);
+        if self.step_ticket.is_none() {
+            self.rejoin_queue();
         }
-    }
-
-    pub async fn step(
-        &mut self,
-        step: &Step,
-        transcript: &mut Transcript<'_>,
-    ) -> Result<Outcome, KernelError> {
-        self.take_turn().await?;
-        let outcome = self.step_in_turn(step, transcript).await;
-        if !self.restarts() {
-            self.give_way();
+        self.wait_for_turn().await?;
+        let batch = self.request.options.batch.as_ref();
+        let restarts = batch.is_some_and(|batch| batch.restarts);
+        let stops_on_error = batch.is_none_or(|batch| batch.stops_on_error);
+        if restarts {
+            self.document.end_for_restart().await?;
         }
-        outcome
+        for (position, step) in self.request.steps.clone().iter().enumerate() {
+            if position > 0 && !restarts {
+                self.rejoin_queue();
+            }
+            self.events.send(RunEvent::StepStarted(position)).await;
+            for notice in notices.drain(..) {
+                self.events.lines(format!("[{notice}]")).await;
+            }
+            let result = self.run_step(step).await;
+            let goes_on = goes_on_after(&result, stops_on_error);
+            self.events.send(RunEvent::StepEnded(position, result)).await;
+            if !goes_on {
+                break;
+            }
+        }
+        Ok(())
     }
 
-    async fn step_in_turn(
-        &mut self,
-        step: &Step,
-        transcript: &mut Transcript<'_>,
-    ) -> Result<Outcome, KernelError> {
-        let (desk, script) = (self.desk, self.script);
-        // In knitr, code that has run may have changed the default, so it decides.
-        let is_ours_to_skip = !self.manner.is_forced && !desk.is_for_knitr(script);
-        if script.is_diagram(step) || is_ours_to_skip && !script.evaluates(step)? {
+    /// Gives up the turn for a place at the back. The new place is taken first, so that an
+    /// interrupt never finds the queue empty in the middle of a batch.
+    fn rejoin_queue(&mut self) {
+        self.step_ticket = Some(self.document.steps.join(Some(self.request.stop.clone())));
+    }
+
+    async fn wait_for_turn(&self) -> Result<(), KernelError> {
+        if let Some(ticket) = &self.step_ticket {
+            self.unless_stopped(ticket.turn()).await?;
+        }
+        let was_shut_down = self.document.shutdown_count() != self.shutdown_count;
+        if was_shut_down { Err(KernelError::ShutDown) } else { Ok(()) }
+    }
+
+    async fn run_step(&mut self, step: &Step) -> Result<Outcome, KernelError> {
+        self.wait_for_turn().await?;
+        let (document, events) = (&self.document, &self.events);
+        let RunRequest { plan, options, stop, scratch, .. } = &self.request;
+        // Under knitr an earlier chunk may have changed the default of `eval`, so knitr decides.
+        let is_ours_to_skip = !options.is_forced && !document.uses_knitr(plan);
+        if plan.is_diagram(step) || is_ours_to_skip && !plan.evaluates(step)? {
             return Ok(Outcome::Skipped);
         }
-        let choosing = desk.choose(script, step, self.scratch);
-        let Choice { kernel, replaces, detour } = unless_stopped(&self.stop, choosing).await??;
-        if let Some(end) = replaces {
-            transcript.write_line(&format!(
-                "[This is a new kernel, without the earlier objects: the last one died, as {end}.]"
-            ))?;
+        let ChosenKernel { kernel, predecessor_exit, fallback_cause } =
+            self.unless_stopped(document.choose(plan, step, scratch)).await??;
+        if let Some(reason) = predecessor_exit {
+            let notice = "This is a new kernel, without the earlier objects: the last one died";
+            events.lines(format!("[{notice}, as {reason}.]")).await;
         }
-        let ready = unless_stopped(&self.stop, kernel.ready(self.scratch)).await?;
-        // A kernel that was restarted or shut down as it started has not failed to start.
-        if !desk.holds(&kernel)
-            && let Some(end) = kernel.end().await
+        let started = self.unless_stopped(kernel.start()).await?;
+        // A kernel that was restarted or shut down while it started has not failed to start.
+        if !document.holds(&kernel)
+            && let Some(reason) = kernel.host.exit_reason().await
         {
-            return Err(KernelError::Died(end));
+            return Err(KernelError::Died(reason));
         }
-        let mut client = ready.inspect_err(|_| desk.forget(&kernel))?;
-        if let Some(change) = desk.follow_route(script, &kernel) {
-            transcript.write_line(&format!("[{change} Run the earlier chunks again.]"))?;
+        started.inspect_err(|_| document.forget(&kernel))?;
+        if let Some(change) = document.switch_to(plan, &kernel) {
+            events.lines(format!("[{change} Run the earlier chunks again.]")).await;
         }
-        let watch = Watch::new(&kernel, &self.manner, &self.stop, transcript);
-        let mut outcome = watch.run(client.as_mut(), script, step).await;
-        if let (Ok(Outcome::Failed(error)), Some(detour)) = (&mut outcome, detour) {
-            error.message += &format!("\n(This ran through knitr. {detour})");
+        let takes_params = options.batch.is_some()
+            && (document.uses_knitr(plan) || step.language == Language::Python);
+        let resets_params = takes_params && !std::mem::replace(&mut self.has_set_params, true);
+        let request = StepRequest { plan, step, options, takes_params, resets_params };
+        let mut outcome = kernel.run_step(&request, stop, events).await?;
+        if let (Outcome::Failed(error), Some(cause)) = (&mut outcome, fallback_cause) {
+            error.message += &format!("\n(This ran through knitr. {cause})");
         }
-        if let Some(whole) = self.manner.whole.as_mut().filter(|_| script.gives_params_to(step)) {
-            whole.begins = false;
+        Ok(outcome)
+    }
+
+    async fn unless_stopped<T>(&self, future: impl Future<Output = T>) -> Result<T, KernelError> {
+        tokio::select! {
+            biased;
+            () = self.request.stop.cancelled() => Err(KernelError::StoppedWaiting),
+            value = future => Ok(value),
         }
-        outcome
     }
 }
 
-impl Drop for Run<'_> {
-    fn drop(&mut self) {
-        self.give_way();
-    }
-}
-
-async fn unless_stopped<T>(
-    stop: &CancellationToken,
-    future: impl Future<Output = T>,
-) -> Result<T, KernelError> {
-    tokio::select! {
-        biased;
-        () = stop.cancelled() => Err(KernelError::Interrupted),
-        value = future => Ok(value),
+fn goes_on_after(result: &Result<Outcome, KernelError>, stops_on_error: bool) -> bool {
+    match result {
+        Ok(Outcome::Ran | Outcome::Skipped) => true,
+        Ok(Outcome::EndedRun) => false,
+        Ok(Outcome::Failed(error)) => !stops_on_error && !error.is_of_document,
+        Err(error) => !stops_on_error && error.spares_later_steps(),
     }
 }

@@ -1,124 +1,146 @@
-//! The sockets to one kernel. Only one request is under way at a time, since kernels drop those
-//! that are queued behind an error.
+//! A conversation with one kernel. Only one request is under way at a time, since kernels drop
+//! those that are queued behind an error.
 
-use std::fmt;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokio::time::{sleep, timeout};
-use zeromq::{DealerSocket, Socket, SocketOptions, SocketRecv, SocketSend, SubSocket, ZmqResult};
+use tokio::time::timeout;
 
-use super::connection::{Connection, random_name};
-use super::wire::{Message, Wire};
+use super::execution::{Ending, Execution};
+use super::transport::{Channel, Message, Transport};
+use crate::kernel::error::KernelError;
+use crate::kernel::events::Output;
+use crate::kernel::language::Language;
 
-/// zeromq's own retries double their delay, which adds a third to a kernel's start.
-const PROBE: Duration = Duration::from_millis(3);
-/// How long after a reply its status may come on iopub, if the subscription has taken effect.
-const ECHO: Duration = Duration::from_millis(50);
+/// How long to wait on iopub for the status that goes with a reply, before asking again.
+const STATUS_DELAY: Duration = Duration::from_millis(50);
 
+#[derive(Debug)]
 pub(in crate::kernel) struct Client {
-    wire: Wire,
-    shell: DealerSocket,
-    stdin: DealerSocket,
-    control: DealerSocket,
-    iopub: SubSocket,
-}
-
-impl fmt::Debug for Client {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Client").finish_non_exhaustive()
-    }
+    transport: Box<dyn Transport>,
+    sent: u64,
+    /// The latest `execute_request`.
+    execution: Option<Execution>,
 }
 
 impl Client {
-    /// Waits for as long as it takes the kernel to listen.
-    pub async fn connect(connection: &Connection) -> ZmqResult<Self> {
-        let endpoint = async |port| loop {
-            match connection.endpoint(port).await {
-                Some(endpoint) => break endpoint,
-                None => sleep(PROBE).await,
-            }
-        };
-        let session = random_name()?;
-        // A prompt is sent to the identity that the request came from.
-        let dealer = async |port| {
-            let mut options = SocketOptions::default();
-            options.peer_identity(session.parse()?);
-            let mut socket = DealerSocket::with_options(options);
-            socket.connect(&endpoint(port).await).await?;
-            ZmqResult::Ok(socket)
-        };
-        let mut iopub = SubSocket::new();
-        iopub.subscribe("").await?;
-        iopub.connect(&endpoint(connection.iopub_port).await).await?;
-        let shell = dealer(connection.shell_port).await?;
-        let stdin = dealer(connection.stdin_port).await?;
-        let control = dealer(connection.control_port).await?;
-        Ok(Self { wire: Wire::new(&connection.key, session), shell, stdin, control, iopub })
+    pub fn new(transport: Box<dyn Transport>) -> Self {
+        Self { transport, sent: 0, execution: None }
     }
 
     /// Waits until the kernel is idle and all that it has published is read. Returns its language.
-    pub async fn settle(&mut self) -> ZmqResult<String> {
+    ///
+    /// A new subscription misses messages for a while, so this asks until iopub answers too.
+    pub async fn synchronise(&mut self) -> Result<Language, KernelError> {
         loop {
-            let id = self.probe().await?;
-            let (mut language, mut is_heard) = (None, false);
+            let id = self.request(Channel::Shell, "kernel_info_request", json!({})).await?;
+            let (mut language, mut has_status) = (None, false);
             loop {
-                let message = match timeout(ECHO, self.receive()).await {
+                let message = match timeout(STATUS_DELAY, self.transport.receive()).await {
                     Ok(message) => message,
                     Err(_) if language.is_some() => break,
                     Err(_) => continue,
                 };
-                if message.parent != id {
+                if message.parent_id() != id {
                     continue;
                 }
                 let name = message.content["language_info"]["name"].as_str();
                 match message.kind() {
                     "kernel_info_reply" if name.is_none() => break,
-                    "kernel_info_reply" => language = name.map(str::to_lowercase),
-                    _ => is_heard = true,
+                    "kernel_info_reply" => language = name.map(Language::named),
+                    _ => has_status = true,
                 }
-                if let Some(language) = language.take_if(|_| is_heard) {
-                    return Ok(language);
+                if let Some(language) = language.take_if(|_| has_status) {
+                    self.execution = None;
+                    return Ok(language.lowercased());
                 }
             }
         }
     }
 
-    /// Asks something that the kernel answers only when it has finished all that came before.
-    pub(super) async fn probe(&mut self) -> ZmqResult<String> {
-        self.request("kernel_info_request", &json!({})).await
+    /// Sends code. A silent request shows no value and triggers none of the hooks for a user's cell.
+    pub async fn execute(&mut self, code: &str, is_silent: bool) -> Result<(), KernelError> {
+        let content = json!({
+            "code": code, "silent": is_silent, "store_history": false, "user_expressions": {},
+            "allow_stdin": false, "stop_on_error": false,
+        });
+        let id = self.request(Channel::Shell, "execute_request", content).await?;
+        self.execution = Some(Execution::new(id));
+        Ok(())
+    }
+
+    /// Reads one message, if one comes in time, and returns any output of our code in it.
+    pub async fn receive(&mut self, patience: Duration) -> Result<Vec<Output>, KernelError> {
+        let message = timeout(patience, self.transport.receive()).await;
+        let Some(execution) = &mut self.execution else { return Ok(Vec::new()) };
+        match message {
+            // Some kernels prompt although they were told not to, and nobody is there to type.
+            Ok(prompt) if prompt.kind() == "input_request" && execution.is_cause_of(&prompt) => {
+                let answer = json!({ "status": "ok", "value": "" });
+                self.send(Channel::Stdin, "input_reply", prompt.header, answer).await?;
+            }
+            Ok(message) => return Ok(execution.take_in(message)),
+            Err(_) => execution.note_silence(),
+        }
+        Ok(Vec::new())
+    }
+
+    /// Whether the kernel is running our code. An interrupt at any other time would be lost, or
+    /// would hit another client's code.
+    pub fn is_executing(&self) -> bool {
+        self.execution.as_ref().is_some_and(Execution::is_running)
+    }
+
+    /// Whether the kernel has finished with all the code that we sent.
+    pub fn is_done(&self) -> bool {
+        self.execution.as_ref().is_none_or(Execution::is_over)
+    }
+
+    /// How the latest code ended, once it [has](Self::is_done).
+    pub fn take_ending(&mut self) -> Ending {
+        self.execution.take().map_or(Ending::Dropped, Execution::into_ending)
+    }
+
+    pub async fn request_interrupt(&mut self) -> Result<(), KernelError> {
+        self.request(Channel::Control, "interrupt_request", json!({})).await.map(drop)
+    }
+
+    /// An interrupt can make a kernel forget a request without replying. This sends a second
+    /// request: once that is answered, the first is known to be over.
+    pub async fn check_for_lost_request(&mut self) -> Result<(), KernelError> {
+        if self.execution.as_ref().is_some_and(|it| it.follow_up_id.is_none()) {
+            let id = self.request(Channel::Shell, "kernel_info_request", json!({})).await?;
+            self.execution.iter_mut().for_each(|it| it.follow_up_id = Some(id.clone()));
+        }
+        Ok(())
     }
 
     /// Returns the request's id.
-    pub(super) async fn request(&mut self, kind: &str, content: &Value) -> ZmqResult<String> {
-        let (id, frames) = self.wire.encode(kind, &json!({}), content);
-        self.shell.send(frames).await.map(|()| id)
+    async fn request(
+        &mut self,
+        channel: Channel,
+        kind: &str,
+        content: Value,
+    ) -> Result<String, KernelError> {
+        self.send(channel, kind, json!({}), content).await
     }
 
-    pub async fn request_interrupt(&mut self) -> ZmqResult<()> {
-        self.control.send(self.wire.encode("interrupt_request", &json!({}), &json!({})).1).await
-    }
-
-    /// Nobody is there to type, and some kernels ask although they were told not to.
-    pub(super) async fn answer(&mut self, prompt: &Message) -> ZmqResult<()> {
-        let content = json!({ "status": "ok", "value": "" });
-        self.stdin.send(self.wire.encode("input_reply", &prompt.header, &content).1).await
-    }
-
-    /// The next message on any socket. It is safe to cancel, and never comes from a dead kernel.
-    pub(super) async fn receive(&mut self) -> Message {
-        loop {
-            let frames = tokio::select! {
-                biased;
-                frames = self.iopub.recv() => frames,
-                frames = self.shell.recv() => frames,
-                frames = self.stdin.recv() => frames,
-                frames = self.control.recv() => frames,
-            };
-            match frames.ok().and_then(|frames| self.wire.decode(frames)) {
-                Some(message) => return message,
-                None => sleep(PROBE).await,
-            }
-        }
+    async fn send(
+        &mut self,
+        channel: Channel,
+        kind: &str,
+        parent_header: Value,
+        content: Value,
+    ) -> Result<String, KernelError> {
+        self.sent += 1;
+        let session = self.transport.session();
+        let id = format!("{session}-{}", self.sent);
+        // Kernels want a date, and do nothing with it. `helpers.py` knows us by the user name.
+        let header = json!({
+            "msg_id": id, "msg_type": kind, "session": session, "username": "rmd-editor",
+            "date": "1970-01-01T00:00:00Z", "version": "5.3",
+        });
+        let sending = self.transport.send(channel, Message { header, parent_header, content });
+        sending.await.map(|()| id).map_err(KernelError::Transport)
     }
 }

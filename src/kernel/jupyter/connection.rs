@@ -1,4 +1,4 @@
-//! A connection file: where a kernel listens, and its key. It never leads off this machine.
+//! A connection file: where a kernel listens, and its key. Only kernels on this machine count.
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
@@ -12,14 +12,14 @@ const SCHEME: &str = "hmac-sha256";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Transport {
+enum SocketKind {
     Tcp,
     Ipc,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub(in crate::kernel) struct Connection {
-    transport: Transport,
+pub(in crate::kernel) struct ConnectionFile {
+    transport: SocketKind,
     /// An address, or the start of the sockets' paths.
     ip: String,
     pub(super) shell_port: u16,
@@ -31,12 +31,12 @@ pub(in crate::kernel) struct Connection {
     signature_scheme: String,
 }
 
-impl Connection {
+impl ConnectionFile {
     /// For a new kernel. Any local user can subscribe to a TCP port without the key, so its sockets
     /// are files in a private folder wherever the system has those.
-    pub(super) fn new(folder: &Path) -> io::Result<Self> {
+    pub fn new(folder: &Path) -> io::Result<Self> {
         let (transport, ip, ports) = if os::SOCKET_FOLDER_BYTES.is_some() {
-            (Transport::Ipc, folder.join("s").to_string_lossy().into_owned(), [1, 2, 3, 4, 5])
+            (SocketKind::Ipc, folder.join("s").to_string_lossy().into_owned(), [1, 2, 3, 4, 5])
         } else {
             let mut ports = [0; 5];
             let mut held = Vec::new();
@@ -45,7 +45,7 @@ impl Connection {
                 *port = listener.local_addr()?.port();
                 held.push(listener);
             }
-            (Transport::Tcp, Ipv4Addr::LOCALHOST.to_string(), ports)
+            (SocketKind::Tcp, Ipv4Addr::LOCALHOST.to_string(), ports)
         };
         let [shell_port, iopub_port, stdin_port, control_port, hb_port] = ports;
         let (key, signature_scheme) = (random_name()?, SCHEME.to_owned());
@@ -76,13 +76,13 @@ impl Connection {
             return refuse("its signature scheme is not hmac-sha256");
         }
         match connection.transport {
-            Transport::Ipc => {
+            SocketKind::Ipc => {
                 connection.ip = file.with_file_name(&connection.ip).to_string_lossy().into_owned();
             }
-            Transport::Tcp if connection.address().is_none() => {
+            SocketKind::Tcp if connection.address().is_none() => {
                 return refuse("its kernel is not on this machine's loopback address");
             }
-            Transport::Tcp => {}
+            SocketKind::Tcp => {}
         }
         Ok(connection)
     }
@@ -96,7 +96,7 @@ impl Connection {
 
     /// The endpoint of a port, if something listens there now.
     pub(super) async fn endpoint(&self, port: u16) -> Option<String> {
-        if self.transport == Transport::Tcp {
+        if self.transport == SocketKind::Tcp {
             let address = SocketAddr::new(self.address()?, port);
             tokio::net::TcpStream::connect(address).await.ok()?;
             return Some(format!("tcp://{address}"));
@@ -115,7 +115,7 @@ impl Connection {
     }
 }
 
-pub(super) fn random_name() -> io::Result<String> {
+pub(in crate::kernel) fn random_name() -> io::Result<String> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes).map_err(io::Error::other)?;
     Ok(hex::encode(bytes))

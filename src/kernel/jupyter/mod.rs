@@ -1,19 +1,17 @@
-//! A Jupyter client: finding kernels, starting them, and the messaging protocol.
+//! Jupyter's messaging protocol, over any [`Transport`].
 //!
 //! Messages are read leniently, since real kernels depart from the protocol in small ways.
 
 mod client;
-mod command;
 mod connection;
-mod environment;
 mod execution;
-mod process;
-pub(super) mod python;
-mod spec;
-mod wire;
+mod signing;
+mod sockets;
+mod traceback;
+mod transport;
 
 pub(super) use client::Client;
-pub(super) use connection::Connection;
-pub(super) use execution::Execution;
-pub(super) use process::{Process, Site};
-pub(super) use spec::{Spec, Specs};
+pub(super) use connection::{ConnectionFile, random_name};
+pub(super) use execution::Ending;
+pub(super) use sockets::ZmqTransport;
+pub(super) use transport::Transport;

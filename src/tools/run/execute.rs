@@ -2,23 +2,25 @@
 //!
 //! Each tool reads the document and joins its kernel's queue before it first waits.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::report::{Report, Row};
-use crate::kernel::{Manner, Outcome, Place, Run, Script, Step, Transcript, Whole};
+use super::collect::collect_report;
+use super::report::Report;
+use crate::kernel::{
+    BatchOptions, ExecutionPlan, Language, RunOptions, RunRequest, Step, StepLocation,
+};
 use crate::knitr::Dialect;
 use crate::syntax::LineIndex;
 use crate::tools::spec::Tool;
 use crate::tools::view::{Opened, Target};
-use crate::tools::{Call, Effect, Failure, Group, Progress};
+use crate::tools::{Call, Effect, Failure, Group};
 
-/// Clients give up on a call that reports nothing for long.
-const HEARTBEAT: Duration = Duration::from_secs(3);
 /// A longer timeout means the same, and would overflow the clock.
 const FOR_EVER: f64 = 1e9;
 
@@ -54,19 +56,20 @@ impl Tool for ExecuteCell {
     async fn run(self, call: &Call) -> Result<Report, Failure> {
         let opened = call.open(&self.file_path)?.guarded();
         let index = opened.target(&self.target)?;
-        let manner = Manner { timeout: seconds(self.timeout)?, is_forced: self.force, whole: None };
-        let script = script(&opened);
-        let is_wanted = |step: &&Step| {
-            let place = step.place.as_ref().filter(|it| it.file.is_none());
+        let options =
+            RunOptions { timeout: seconds(self.timeout)?, is_forced: self.force, batch: None };
+        let plan = plan_of(&opened);
+        let is_wanted = |step: &&Arc<Step>| {
+            let place = step.location.as_ref().filter(|it| it.file.is_none());
             step.chunk().is_some() && place.is_some_and(|it| it.cell == Some(index))
         };
-        let Some(step) = script.steps.iter().find(is_wanted) else {
+        let Some(step) = plan.steps.iter().find(is_wanted).cloned() else {
             return Err(Failure::new(format!(
                 "Cell {index} is markdown, not a code chunk. list_cells shows the chunks, and execute_all_cells also runs inline code."
             )));
         };
         require_settings(&opened)?;
-        run_steps(&opened, &script, &[step], manner, true).await
+        run_steps(&opened, &self.file_path, plan, vec![step], options).await
     }
 }
 
@@ -109,29 +112,28 @@ impl Tool for ExecuteAllCells {
                 "to_index ({last}) comes before from_index ({first}). Swap them."
             )));
         }
-        let script = script(&opened);
-        if !self.params.is_empty() && !script.takes_params() {
-            return Err(Failure::new(
-                "params can only be given to a document in R or Python. Set the values in a chunk.",
-            ));
-        }
+        let plan = plan_of(&opened);
         require_settings(&opened)?;
         let is_strict = self.restart && self.from_index.is_none() && self.to_index.is_none();
         if is_strict {
-            require_renderable(&opened, &script)?;
+            require_renderable(&opened, &plan)?;
         }
-        let is_wanted = |place: &Place| (first..=last).contains(&place.cell.unwrap_or(0));
-        if let Some((place, name)) = script.missing.iter().find(|(place, _)| is_wanted(place)) {
+        let is_wanted = |place: &StepLocation| (first..=last).contains(&place.cell.unwrap_or(0));
+        if let Some((place, name)) = plan.missing.iter().find(|(place, _)| is_wanted(place)) {
             return Err(Failure::new(format!(
                 "Nothing was run: {name}, included at {place}, is missing, unreadable or includes itself. Correct the path."
             )));
         }
-        let steps: Vec<_> =
-            script.steps.iter().filter(|it| it.place.as_ref().is_some_and(is_wanted)).collect();
-        let params = (!self.params.is_empty()).then(|| Value::from(self.params).to_string());
-        let whole = Some(Whole { restarts: self.restart, is_strict, params, begins: true });
-        let manner = Manner { timeout: seconds(self.timeout)?, is_forced: false, whole };
-        run_steps(&opened, &script, &steps, manner, self.stop_on_error).await
+        let steps = plan.steps.iter().filter(|it| it.location.as_ref().is_some_and(is_wanted));
+        let steps = steps.cloned().collect();
+        let batch = Some(BatchOptions {
+            restarts: self.restart,
+            stops_on_error: self.stop_on_error,
+            is_strict,
+            params: self.params,
+        });
+        let options = RunOptions { timeout: seconds(self.timeout)?, is_forced: false, batch };
+        run_steps(&opened, &self.file_path, plan, steps, options).await
     }
 }
 
@@ -155,19 +157,22 @@ impl Tool for ExecuteCode {
 
     async fn run(self, call: &Call) -> Result<Report, Failure> {
         let opened = call.open(&self.file_path)?;
-        let manner = Manner { timeout: seconds(self.timeout)?, is_forced: true, whole: None };
-        let script = script(&opened);
+        let options = RunOptions { timeout: seconds(self.timeout)?, is_forced: true, batch: None };
+        let plan = plan_of(&opened);
         let language = match self.language.filter(|language| !language.is_empty()) {
-            Some(language) => language,
-            None => call.workspace().kernels.desk(&opened.location.path).default_language(&script),
+            Some(language) => Language::named(&language),
+            None => {
+                call.workspace().kernels.of_document(&opened.location.path).default_language(&plan)
+            }
         };
         // It becomes a chunk header, in which anything more would be R code.
-        if !language.chars().all(|it| it.is_ascii_alphanumeric() || it == '_') {
+        if !language.name().chars().all(|it| it.is_ascii_alphanumeric() || it == '_') {
             return Err(Failure::new(
                 "`language` must be one word, as in a chunk header: r, python, sql.",
             ));
         }
-        run_steps(&opened, &script, &[&Step::loose(&language, &self.code)], manner, true).await
+        let step = Arc::new(Step::loose(language, &self.code));
+        run_steps(&opened, &self.file_path, plan, vec![step], options).await
     }
 }
 
@@ -177,8 +182,9 @@ fn seconds(timeout: f64) -> Result<Duration, Failure> {
     duration.ok_or_else(|| Failure::new("`timeout` must be a positive number of seconds."))
 }
 
-fn script(opened: &Opened) -> Script {
-    Script::new(&opened.location.path, opened.document.clone(), &opened.call.store().neighbours())
+fn plan_of(opened: &Opened) -> Arc<ExecutionPlan> {
+    let files = opened.call.store().neighbours();
+    Arc::new(ExecutionPlan::new(&opened.location.path, opened.document.clone(), &files))
 }
 
 /// A Quarto header that cannot be read may be the one that says `eval: false`.
@@ -196,10 +202,10 @@ fn require_header(opened: &Opened) -> Result<(), Failure> {
 }
 
 /// Refuses a document at which a render stops before it runs any code.
-fn require_renderable(opened: &Opened, script: &Script) -> Result<(), Failure> {
+fn require_renderable(opened: &Opened, plan: &ExecutionPlan) -> Result<(), Failure> {
     require_header(opened)?;
-    let Some(stop) = script.first_stop() else { return Ok(()) };
-    let place = script.place_at(stop.range.start);
+    let Some(stop) = plan.first_stop() else { return Ok(()) };
+    let place = plan.location_at(stop.range.start);
     Err(Failure::new(format!(
         "Nothing was run, since a render would stop first at {place}: {}. {}",
         stop.reason,
@@ -209,80 +215,17 @@ fn require_renderable(opened: &Opened, script: &Script) -> Result<(), Failure> {
 
 async fn run_steps(
     opened: &Opened<'_>,
-    script: &Script,
-    steps: &[&Step],
-    manner: Manner,
-    stops_on_error: bool,
+    file_path: &str,
+    plan: Arc<ExecutionPlan>,
+    steps: Vec<Arc<Step>>,
+    options: RunOptions,
 ) -> Result<Report, Failure> {
-    let (call, is_whole) = (opened.call, manner.whole.is_some());
-    let (desk, scratch) =
-        (call.workspace().kernels.desk(&opened.location.path), &call.workspace().scratch);
-    let pulse = Pulse { call, steps, current: AtomicUsize::new(0), beats: AtomicUsize::new(0) };
-    let running = async {
-        let mut run = Run::begin(&desk, script, scratch, manner, &call.cancel).await?;
-        let (mut transcript, mut rows) = (Transcript::new(scratch), Vec::new());
-        for (number, step) in steps.iter().enumerate() {
-            pulse.reach(number);
-            if is_whole {
-                transcript.begin_step(format!("--- {}", Row::heading(step)));
-            }
-            let outcome = run.step(step, &mut transcript).await;
-            let goes_on = match &outcome {
-                Ok(Outcome::Ran | Outcome::Skipped) => true,
-                Ok(Outcome::EndedRun) => false,
-                Ok(Outcome::Failed(error)) => !stops_on_error && !error.is_of_document,
-                Err(error) => !stops_on_error && error.is_local(),
-            };
-            rows.push(Row::new(script, step, outcome, transcript.end_step()));
-            if !goes_on {
-                break;
-            }
-        }
-        let not_reached = steps.len() - rows.len();
-        Ok(Report::new(rows, is_whole.then_some(not_reached), transcript)?)
-    };
-    tokio::select! {
-        biased;
-        report = running => report,
-        never = pulse.beat() => match never {},
-    }
-}
-
-/// Reports each step, and a long one again and again. Progress may only grow, so every repeat
-/// counts as one more thing done and to do.
-struct Pulse<'a> {
-    call: &'a Call,
-    steps: &'a [&'a Step],
-    /// How many steps have been reached.
-    current: AtomicUsize,
-    beats: AtomicUsize,
-}
-
-impl Pulse<'_> {
-    fn reach(&self, number: usize) {
-        self.current.store(number + 1, Ordering::Relaxed);
-        self.report();
-    }
-
-    async fn beat(&self) -> std::convert::Infallible {
-        loop {
-            let before = self.current.load(Ordering::Relaxed);
-            tokio::time::sleep(HEARTBEAT).await;
-            if before == self.current.load(Ordering::Relaxed) {
-                self.beats.fetch_add(1, Ordering::Relaxed);
-                self.report();
-            }
-        }
-    }
-
-    fn report(&self) {
-        let (reached, beats) =
-            (self.current.load(Ordering::Relaxed), self.beats.load(Ordering::Relaxed));
-        let step = reached.checked_sub(1).and_then(|at| self.steps.get(at));
-        self.call.report(Progress {
-            done: reached + beats,
-            total: (self.steps.len() > 1).then_some(self.steps.len() + beats),
-            message: step.map_or("Waiting for the kernel".to_owned(), |it| Row::heading(it)),
-        });
-    }
+    let (call, is_batch) = (opened.call, options.batch.is_some());
+    let (workspace, stop) = (call.workspace(), call.cancel.child_token());
+    // The run is a task of its own, which must not go on if this call is dropped.
+    let _stop_with_call = stop.clone().drop_guard();
+    let scratch = workspace.scratch.clone();
+    let request = RunRequest { plan: plan.clone(), steps: steps.clone(), options, stop, scratch };
+    let events = workspace.kernels.start_run(Path::new(file_path), request)?;
+    collect_report(call, plan, steps, is_batch, events).await
 }

@@ -1,5 +1,5 @@
 //! Asking after a document's kernel, and interrupting, restarting, ending or replacing it.
-//! None of these reads the document, so they work whatever state it is in.
+//! These work whatever state the document is in, even after it has been renamed or deleted.
 
 use std::fmt;
 use std::path::Path;
@@ -8,12 +8,54 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::{Desk, Kernel, Status};
+use crate::kernel::{DocumentKernels, KernelError, KernelStatus, Shutdown};
+use crate::store::{Location, Problem};
 use crate::tools::spec::{Reply, Tool};
 use crate::tools::{Call, Effect, Failure, Group};
 
-fn desk(call: &Call, file_path: &str) -> Result<Arc<Desk>, Failure> {
-    Ok(call.workspace().kernels.desk(&call.store().locate(Path::new(file_path))?.path))
+/// `of_existing` finds the kernels of a document that is still there.
+fn find_kernels(
+    call: &Call,
+    file_path: &str,
+    of_existing: impl FnOnce(&Location) -> Arc<DocumentKernels>,
+) -> Result<Arc<DocumentKernels>, Failure> {
+    let path = Path::new(file_path);
+    match call.store().locate(path) {
+        Ok(location) => Ok(of_existing(&location)),
+        Err(error) if matches!(error.problem, Problem::NotFound) => {
+            Ok(call.workspace().kernels.of_missing_document(path).ok_or(error)?)
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn kernels(call: &Call, file_path: &str) -> Result<Arc<DocumentKernels>, Failure> {
+    find_kernels(call, file_path, |location| call.workspace().kernels.of_document(&location.path))
+}
+
+/// Code can also be stopped by its document's new name. A run by that name gets a new kernel.
+fn kernels_to_stop(call: &Call, file_path: &str) -> Result<Arc<DocumentKernels>, Failure> {
+    find_kernels(call, file_path, |location| {
+        let read_text = || Some(call.store().open(location).ok()?.text().to_owned());
+        call.workspace().kernels.of_possibly_renamed_document(&location.path, read_text)
+    })
+}
+
+/// A line for each of the document's kernels that has been ended for being idle.
+fn eviction_lines(call: &Call, file_path: &str) -> String {
+    let location = call.store().locate(Path::new(file_path));
+    let notices = location.map(|it| call.workspace().kernels.eviction_notices(&it.path));
+    notices.iter().flatten().map(|notice| format!("\n{notice}")).collect()
+}
+
+/// Says why no kernel is running, if that is the error and the caller may expect one.
+fn explain(error: KernelError, call: &Call, file_path: &str) -> Failure {
+    match error {
+        KernelError::NotStarted => {
+            Failure::new(format!("{error}{}", eviction_lines(call, file_path)))
+        }
+        _ => error.into(),
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -58,20 +100,23 @@ impl Tool for GetKernelState {
     type Reply = KernelState;
 
     async fn run(self, call: &Call) -> Result<KernelState, Failure> {
-        let kernels = desk(call, &self.file_path)?.status().await;
+        let kernels = kernels(call, &self.file_path)?.status().await;
         let (state, word) = match kernels.as_slice() {
             [] => (State::NotStarted, "not started"),
-            all if all.iter().all(|kernel| kernel.end.is_some()) => (State::Dead, "dead"),
+            all if all.iter().all(|kernel| kernel.exit_reason.is_some()) => (State::Dead, "dead"),
             _ => (State::Alive, "alive"),
         };
-        let describe = |Status { name, is_attached, is_busy, end }: &Status| {
-            let activity = end.as_deref().unwrap_or(if *is_busy { "busy" } else { "idle" });
+        let describe = |KernelStatus { name, is_attached, is_busy, exit_reason }: &KernelStatus| {
+            let activity = match exit_reason {
+                Some(reason) => &reason.to_string(),
+                None if *is_busy => "busy",
+                None => "idle",
+            };
             format!("\n{name}{}: {activity}", if *is_attached { ", attached" } else { "" })
         };
-        Ok(KernelState {
-            state,
-            message: word.to_owned() + &kernels.iter().map(describe).collect::<String>(),
-        })
+        let lines: String = kernels.iter().map(describe).collect();
+        let message = format!("{word}{lines}{}", eviction_lines(call, &self.file_path));
+        Ok(KernelState { state, message })
     }
 }
 
@@ -88,7 +133,8 @@ impl Tool for RestartKernel {
     type Reply = KernelState;
 
     async fn run(self, call: &Call) -> Result<KernelState, Failure> {
-        desk(call, &self.file_path)?.restart(&call.workspace().scratch).await?;
+        let restarted = kernels(call, &self.file_path)?.restart().await;
+        restarted.map_err(|error| explain(error, call, &self.file_path))?;
         Ok(KernelState::alive("Kernel restarted. Its objects are gone."))
     }
 }
@@ -106,7 +152,9 @@ impl Tool for InterruptKernel {
     type Reply = KernelState;
 
     async fn run(self, call: &Call) -> Result<KernelState, Failure> {
-        Ok(KernelState::alive(match desk(call, &self.file_path)?.interrupt().await? {
+        let was_running = kernels_to_stop(call, &self.file_path)?.interrupt().await;
+        let was_running = was_running.map_err(|error| explain(error, call, &self.file_path))?;
+        Ok(KernelState::alive(match was_running {
             true => "Interrupt sent. The kernel keeps its state.",
             false => "Nothing to interrupt: the kernel is idle.",
         }))
@@ -126,12 +174,13 @@ impl Tool for ShutdownKernel {
     type Reply = KernelState;
 
     async fn run(self, call: &Call) -> Result<KernelState, Failure> {
-        let message = match desk(call, &self.file_path)?.shut_down().first() {
-            Some(kernel) if kernel.is_attached() => {
-                format!("Detached from {}, which is left as it is.", kernel.name)
+        let message = match kernels_to_stop(call, &self.file_path)?.shut_down().await {
+            Shutdown::Detached(name) => format!("Detached from {name}, which is left as it is."),
+            Shutdown::Ended => "Kernel shut down.".to_owned(),
+            Shutdown::NoKernel => {
+                let evictions = eviction_lines(call, &self.file_path);
+                format!("No kernel was running for this document.{evictions}")
             }
-            Some(_) => "Kernel shut down.".to_owned(),
-            None => "No kernel was running for this document.".to_owned(),
         };
         Ok(KernelState { state: State::NotStarted, message })
     }
@@ -154,9 +203,13 @@ impl Tool for AttachSession {
 
     async fn run(self, call: &Call) -> Result<KernelState, Failure> {
         let target = self.target.as_deref().map(str::trim).filter(|target| !target.is_empty());
-        let kernel = Kernel::attach(target, &call.workspace().scratch);
-        let (name, has_replaced) = desk(call, &self.file_path)?.attach(kernel).await?;
-        let loss = if has_replaced { " The document's own kernel was shut down." } else { "" };
+        let kernels = kernels(call, &self.file_path)?;
+        let attachment = kernels.attach(target, &call.workspace().scratch).await?;
+        let name = attachment.name;
+        let loss = match attachment.has_ended_own_kernels {
+            true => " The document's own kernel was shut down.",
+            false => "",
+        };
         Ok(KernelState::alive(format!(
             "Attached to {name}. Code now runs among the user's objects, and can overwrite them.{loss}"
         )))

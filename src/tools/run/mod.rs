@@ -1,8 +1,11 @@
 //! The tools of the `run` group.
 
+mod collect;
 mod execute;
+mod images;
 mod lifecycle;
 mod report;
+mod transcript;
 
 use super::ToolSpec;
 

@@ -1,4 +1,4 @@
-//! What a run gives back: each step's output within one budget, and every error in full.
+//! What a run gives back: the steps' output within one budget, and their errors within another.
 
 use std::{fmt, io};
 
@@ -7,7 +7,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::kernel::{Code, CodeError, KernelError, Outcome, Script, Step, TEXT_CHARS, Transcript};
+use super::transcript::{TEXT_CHARS, Transcript};
+use crate::kernel::{Code, CodeError, ExecutionPlan, KernelError, Outcome, Step};
 use crate::syntax::excerpt;
 use crate::tools::Image;
 use crate::tools::outline::one_line;
@@ -15,6 +16,8 @@ use crate::tools::spec::Reply;
 
 /// Less of a step's output than this is not worth showing.
 const LEAST_SHARE: usize = 300;
+/// For all the errors of a reply. Only a message with data pasted into it comes near this.
+const ERROR_CHARS: usize = 36_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -45,7 +48,7 @@ pub(super) struct Row {
 
 impl Row {
     pub fn heading(step: &Step) -> String {
-        match (&step.code, &step.place) {
+        match (&step.code, &step.location) {
             (Code::Inline(code), Some(place)) => {
                 format!("{place}, inline `{}`", excerpt(&one_line(code.trim()), 0, 60))
             }
@@ -55,12 +58,12 @@ impl Row {
     }
 
     pub fn new(
-        script: &Script,
+        plan: &ExecutionPlan,
         step: &Step,
         outcome: Result<Outcome, KernelError>,
         (mut output, left_out): (String, usize),
     ) -> Self {
-        let mut place = step.place.clone();
+        let mut place = step.location.clone();
         let (status, error) = match outcome {
             Ok(Outcome::Ran) => (Status::Ok, None),
             Ok(Outcome::EndedRun) => {
@@ -70,15 +73,12 @@ impl Row {
             Ok(Outcome::Skipped) => (Status::Skipped, None),
             Ok(Outcome::Failed(error)) => {
                 place = match error.is_of_document {
-                    true => error.chunk.and_then(|number| script.chunk(number)?.place.clone()),
-                    false => step.place_of(error.line),
+                    true => error.chunk.and_then(|number| plan.chunk(number)?.location.clone()),
+                    false => step.location_of(error.line),
                 };
                 (Status::Error, Some(error))
             }
-            Err(error) => (
-                Status::Error,
-                Some(CodeError { message: error.to_string(), ..CodeError::default() }),
-            ),
+            Err(error) => (Status::Error, Some(CodeError::new(error.to_string()))),
         };
         let describe = |error: CodeError| {
             let mut text = error.message.trim_end().to_owned();
@@ -113,7 +113,7 @@ impl Row {
         }
     }
 
-    /// What was said even though the step was skipped, as that its kernel is a new one.
+    /// The notices that came with a skipped step, such as that its kernel is a new one.
     fn remarks(&self) -> String {
         self.output.lines().map(|line| format!("\n{line}")).collect()
     }
@@ -151,11 +151,17 @@ impl Report {
         not_reached: Option<usize>,
         mut transcript: Transcript,
     ) -> io::Result<Self> {
-        let share = fair_share(steps.iter().map(|row| row.output.chars().count()).collect());
-        let mut is_cut = false;
-        for row in &mut steps {
-            is_cut |= cut(&mut row.output, share) | row.is_cut;
+        let mut is_cut = steps.iter().any(|row| row.is_cut);
+        is_cut |= share_out(steps.iter_mut().map(|row| &mut row.output).collect(), TEXT_CHARS);
+        if steps.iter().map(|row| row.error.chars().count()).sum::<usize>() > ERROR_CHARS {
+            transcript.begin_step("--- errors".to_owned());
+            let mut errors = steps.iter().filter(|row| !row.error.is_empty());
+            errors.try_for_each(|row| transcript.write_line(&row.error))?;
+            share_out(steps.iter_mut().map(|row| &mut row.error).collect(), ERROR_CHARS);
+            is_cut = true;
         }
+        let errors = steps.iter().filter(|row| !row.error.is_empty());
+        let mut errors: String = errors.map(|row| format!("{}\n", row.error)).collect();
         let mut text = match (not_reached, steps.as_slice()) {
             (None, [row]) if row.status == Status::Skipped => format!(
                 "Skipped {}: a render does not evaluate this chunk. force=true runs it.{}\n",
@@ -167,19 +173,20 @@ impl Report {
             (None, _) => String::new(),
             (Some(_), rows) => rows.iter().map(Row::to_string).collect(),
         };
-        // Headings come on top of the shares.
+        // Headings come on top of the shares, and very many steps exceed the budget with the least.
         is_cut |= cut(&mut text, TEXT_CHARS + TEXT_CHARS / 10);
+        is_cut |= cut(&mut errors, ERROR_CHARS + ERROR_CHARS / 10);
         let output_file =
             is_cut.then(|| transcript.save()).transpose()?.map(|it| it.display().to_string());
         text.extend(output_file.iter().map(|file| format!("All of the output is in {file}\n")));
-        text.extend(
-            steps.iter().filter(|row| !row.error.is_empty()).map(|row| format!("{}\n", row.error)),
-        );
+        text += &errors;
         text.extend(not_reached.map(|not_reached| summary(&steps, not_reached)));
         text.truncate(text.trim_end().len());
         let images = transcript.into_plots().into_iter();
-        let images = images
-            .map(|it| Image { mime_type: it.mime_type, base64: BASE64_STANDARD.encode(it.bytes) });
+        let images = images.map(|it| Image {
+            mime_type: it.mime_type.to_owned(),
+            base64: BASE64_STANDARD.encode(it.bytes),
+        });
         Ok(Self {
             steps,
             not_reached: not_reached.unwrap_or(0),
@@ -214,10 +221,16 @@ fn summary(rows: &[Row], not_reached: usize) -> String {
     )
 }
 
-/// The most characters that each output may have, so that a long one does not crowd out the rest.
-fn fair_share(mut lengths: Vec<usize>) -> usize {
+/// Cuts texts to a budget of characters for them all. Returns whether any was cut.
+fn share_out(texts: Vec<&mut String>, budget: usize) -> bool {
+    let share = fair_share(texts.iter().map(|text| text.chars().count()).collect(), budget);
+    texts.into_iter().fold(false, |is_cut, text| cut(text, share) | is_cut)
+}
+
+/// The most characters that each text may have, so that a long one does not crowd out the rest.
+fn fair_share(mut lengths: Vec<usize>, budget: usize) -> usize {
     lengths.sort_unstable();
-    let mut left = TEXT_CHARS;
+    let mut left = budget;
     for (at, &length) in lengths.iter().enumerate() {
         let share = left / (lengths.len() - at);
         if length > share {
@@ -225,7 +238,7 @@ fn fair_share(mut lengths: Vec<usize>) -> usize {
         }
         left -= length;
     }
-    TEXT_CHARS
+    budget
 }
 
 /// Takes the middle out of a text that has too many characters. Returns whether it did.
@@ -251,5 +264,19 @@ impl Reply for Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_texts_stay_whole_and_long_ones_share_the_rest() {
+        let mut texts = ["a".repeat(400), "é".repeat(5000), "c".repeat(9000)];
+        assert!(share_out(texts.iter_mut().collect(), 2400));
+        let kept = [('a', 0), ('é', 1), ('c', 2)].map(|(it, at)| texts[at].matches(it).count());
+        assert_eq!(kept, [400, 1001, 1001]);
+        assert!(!share_out(texts.iter_mut().collect(), 10_000));
     }
 }

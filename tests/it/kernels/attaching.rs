@@ -233,15 +233,42 @@ fn a_jupyter_kernel_is_joined_and_survives_us() {
         bench.ask("interrupt_kernel").ok();
         has(&bench.server.finish_call(&sleeping).error(), &["so far", "keeps its state"]);
         has(&bench.ask("restart_kernel").error(), &["not ours"]);
+        let exits: &[_] = match language {
+            "r" => &["quit()"],
+            _ => {
+                &["exit()", "quit()", "exit", "import sys; sys.exit()", "get_ipython().ask_exit()"]
+            }
+        };
+        for code in exits {
+            let error = bench.code(code).error();
+            assert!(error.contains("would end") || error.contains("SystemExit"), "{error}");
+        }
+        if language == "r" {
+            // With no log of the kernel's to read, text comes in messages, as plots always do.
+            let drawn = bench.code("cat('é\\xff\\n')\nplot(1)\nmessage('b')");
+            assert_eq!(sizes(&drawn), [(672, 480)]);
+            assert_eq!(drawn.ok(), "é\u{fffd}\nb\n[plot 1]");
+            bench
+                .code("rm(list = setdiff(ls(all.names = TRUE), 'x')); detach('jupyter:irkernel')")
+                .ok();
+        }
         has(&bench.ask("shutdown_kernel").ok(), &["Detached"]);
 
         let mut second = Bench::new(text);
         second.call("attach_session", target).ok();
+        bench.call("attach_session", json!({ "target": file })).ok();
+        assert!(second.code("x").ok().ends_with('1'));
         drop(bench.server);
         assert!(second.code("x").ok().ends_with('1'));
         if language == "python" {
             let other = second.call("execute_code", json!({ "code": "x", "language": "r" }));
             has(&other.error(), &["This is r code", "runs python"]);
+            // The kernel's owner can still end it.
+            let exit = "import sys, jupyter_client as j; client = j.BlockingKernelClient(); \
+                client.load_connection_file(sys.argv[1]); client.start_channels(); \
+                client.execute('exit()', reply=True)";
+            assert!(program("python").args(["-c", exit, &file]).status().unwrap().success());
+            eventually(|| second.state() == "dead");
         }
         drop(kernel);
         assert_eq!(second.state(), "dead");

@@ -139,8 +139,8 @@ fn loose_code_ignores_the_defaults_and_may_be_in_any_engine() {
         let error = bench.code(code).error();
         assert_eq!(error.split(" -> ").count(), calls, "{error}");
     }
-    let ignored = bench.call("execute_all_cells", json!({ "params": { "a": 1 } })).ok();
-    has(&ignored, &["has no `params:`", "ignored"]);
+    let undeclared = bench.call("execute_all_cells", json!({ "params": { "a": 1 } })).error();
+    has(&undeclared, &["not declared in the YAML header: a", "0 chunks ran"]);
     assert_eq!(bench.code("exists('params')").ok(), "[1] FALSE");
     let bash = json!({ "code": "echo $((1 + 2))", "language": "bash" });
     assert_eq!(bench.call("execute_code", bash).ok(), "3");
@@ -225,10 +225,45 @@ fn a_quarto_project_sets_the_defaults() {
 fn params_follow_the_parameters_cell_in_python() {
     let text = "```{python}\n#| tags: [parameters]\nwho = 'me'\n```\nIt is `{python} who`.\n";
     let bash = "```{bash}\ntrue\n```\n";
-    let text = format!("{bash}```{{python}}\nprint(who[0])\n```\n{text}{bash}");
+    let text = format!("{bash}```{{python}}\nassert 'who' not in dir()\n```\n{text}{bash}");
     let mut bench = Bench::with("a.qmd", &text, |_, _| ());
     let reply = bench.call("execute_all_cells", json!({ "params": { "who": "\"'\\ 😀" } }));
     let reply = reply.ok();
     has(&reply, &["`who`: \"'\\ 😀\n", "4 chunks ran"]);
     assert!(!reply.contains("Warning"), "{reply}");
+}
+
+#[test]
+#[ignore = "needs ipykernel"]
+fn python_params_are_checked_and_hold_until_their_chunk_is_edited() {
+    let mut bench = Bench::with(
+        "a.qmd",
+        "---\nexecute:\n  error: true\n---\n```{python}\nearlier = 1\n```\n\
+         ```{python defaults}\n#| tags: [parameters]\n%env A=b\nport: str = 'north'\n\
+         low, high = dict(prot=1), 2  # size = 3\n```\n```{python}\nprint('GOT', port, high)\n```\n",
+        |_, _| (),
+    );
+    for name in ["prot", "size", "earlier", "str"] {
+        let call = json!({ "params": { name: "south" }, "stop_on_error": false });
+        let reply = bench.call("execute_all_cells", call).error();
+        let undeclared = format!("not declared in the `parameters` chunk: {name}.");
+        has(&reply, &[&undeclared, "port, low, high", "cell 1 (defaults)", "0 chunks ran"]);
+    }
+    let given = json!({ "params": { "port": "south", "high": 9 } });
+    has(&bench.call("execute_all_cells", given).ok(), &["GOT south 9"]);
+    let below = json!({ "params": { "port": "west" }, "from_index": 2 });
+    has(&bench.call("execute_all_cells", below).ok(), &["GOT west"]);
+    bench.chunk("defaults").ok();
+    assert_eq!(bench.code("port").ok(), "'west'");
+    bench.edit("north", "east");
+    bench.chunk("defaults").ok();
+    assert_eq!(bench.code("port").ok(), "'east'");
+}
+
+#[test]
+fn python_params_without_a_parameters_chunk_run_nothing() {
+    let mut bench = Bench::with("a.qmd", PYTHON, |_, _| ());
+    let reply = bench.call("execute_all_cells", json!({ "params": { "x": 2 } })).error();
+    has(&reply, &["Nothing was run", "tags: [parameters]"]);
+    assert_eq!(bench.state(), "not started");
 }

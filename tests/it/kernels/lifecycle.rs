@@ -1,6 +1,6 @@
 //! Timeouts, interrupts, crashes, the queue, and the end of every process.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Bench, PYTHON, R, eventually, has, is_running};
 
@@ -79,8 +79,27 @@ fn code_that_ignores_the_interrupt_is_reported_and_nothing_runs_late() {
         has(&stuck, &["timed out", "still busy", "restart_kernel"]);
         let late = bench.call("execute_code", json!({ "code": "x = 2", "timeout": 0.1 })).error();
         has(&late, &["Nothing was run", "still busy"]);
+        has(&bench.ask("get_kernel_state").ok(), &["busy"]);
         bench.folder.write("go", "");
+        eventually(|| bench.ask("get_kernel_state").ok().ends_with("idle"));
         assert!(bench.code("x").ok().ends_with('1'));
+    }
+}
+
+#[test]
+#[ignore = "needs R and ipykernel"]
+fn code_that_runs_to_its_end_is_not_said_to_have_been_interrupted() {
+    let r =
+        "tryCatch({file.create('asleep'); Sys.sleep(250)}, interrupt = function(e) cat('went on'))";
+    let python = "import time\ntry: open('asleep', 'w').close(); time.sleep(250)\n\
+        except KeyboardInterrupt: print('went on')";
+    for (text, code) in [(R, r), (PYTHON, python)] {
+        let mut bench = Bench::new(text);
+        let id = bench.start("execute_code", json!({ "code": code, "timeout": 280 }));
+        eventually(|| std::fs::remove_file(bench.folder.path("asleep")).is_ok());
+        bench.ask("interrupt_kernel").ok();
+        let reply = bench.server.finish_call(&id).error();
+        has(&reply, &["went on", "did not stop at the interrupt, but ran on to its end"]);
     }
 }
 
@@ -146,10 +165,11 @@ fn nothing_outlives_the_server() {
     let python = "import os, subprocess\n\
         child = subprocess.Popen(['sleep', '250'], start_new_session=os.path.exists('/proc'))\n\
         print(child.pid, os.getpid(), os.path.dirname(os.environ['TMPDIR']))";
-    let endings: [fn(Bench); 3] = [
-        |mut bench| bench.server.process.kill().unwrap(),
-        |bench| drop(bench.server),
-        |mut bench| drop(bench.ask("shutdown_kernel").ok()),
+    let endings: [fn(Bench, Value); 3] = [
+        |mut bench, _| bench.server.process.kill().unwrap(),
+        // Closing standard input would wait for a call that is still running.
+        |mut bench, id| bench.server.notify("notifications/cancelled", json!({ "requestId": id })),
+        |mut bench, _| drop(bench.ask("shutdown_kernel").ok()),
     ];
     for ((language, text), code) in BOTH.into_iter().zip([r, python]) {
         for end in endings {
@@ -166,8 +186,8 @@ fn nothing_outlives_the_server() {
                 std::os::unix::fs::MetadataExt::mode(&std::fs::metadata(folder).unwrap()) & 0o77,
                 0
             );
-            bench.start_sleeping(language);
-            end(bench);
+            let sleeping = bench.start_sleeping(language);
+            end(bench, sleeping);
             eventually(|| {
                 !is_running(child) && !is_running(kernel) && !std::path::Path::new(folder).exists()
             });

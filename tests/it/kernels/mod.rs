@@ -5,7 +5,9 @@ mod attaching;
 mod chunks;
 mod discovery;
 mod lifecycle;
+mod many_documents;
 mod output;
+mod versions;
 
 use std::path::Path;
 use std::process::Command;
@@ -30,6 +32,27 @@ fn isolated<'a>(command: &'a mut Command, folder: &Folder) -> &'a mut Command {
         command.env_remove(name);
     }
     command.env("HOME", folder.path(".."))
+}
+
+/// Which of the test environments a program's R comes from.
+#[derive(Clone, Copy)]
+enum Installation {
+    Newest,
+    /// It has the oldest knitr that we support. Python still comes from the other.
+    Oldest,
+}
+
+impl Installation {
+    /// Adjusts a command that is [`isolated`] already.
+    fn select(self, command: &mut Command) {
+        let Self::Oldest = self else { return };
+        let prefix = std::env::var_os("RMD_EDITOR_TEST_OLDEST_PREFIX").expect("use tests/run");
+        let path = command.get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, it)| it);
+        let folders = std::env::split_paths(path.unwrap());
+        let folders = [Path::new(&prefix).join("bin")].into_iter().chain(folders);
+        let path = std::env::join_paths(folders).unwrap();
+        command.env("PATH", path).env("CONDA_PREFIX", prefix);
+    }
 }
 
 /// A server and one document.

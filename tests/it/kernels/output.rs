@@ -73,6 +73,40 @@ fn long_output_is_cut_and_kept_in_a_private_file_but_an_error_is_not() {
 }
 
 #[test]
+#[ignore = "needs R and ipykernel"]
+fn a_huge_error_is_cut_and_kept_whole_in_the_file() {
+    let r = "stop(simpleError(paste0('first', strrep('\\U1F600', 750000), 'last')))";
+    let python = "raise Exception('first' + '\\U0001F600' * 750_000 + 'last')";
+    for (text, code) in [(R, r), (PYTHON, python)] {
+        let mut bench = Bench::new(text);
+        let reply = bench.code(code).error();
+        assert!(reply.len() < 200_000);
+        has(&reply, &["first", "left out", "last\n  at line 1"]);
+        let whole = std::fs::read_to_string(named(&reply, "All of the output is in ")).unwrap();
+        assert!(whole.contains(&format!("first{}last", "\u{1F600}".repeat(750_000))));
+    }
+}
+
+#[test]
+#[ignore = "needs R"]
+fn large_plots_are_scaled_to_fit_a_reply() {
+    let mut bench = Bench::new(R);
+    let tall = bench.code("#| fig.height: 100\nplot(1)");
+    assert_eq!(sizes(&tall), [(140, 2000)]);
+    let original = std::fs::read(named(&tall.ok(), "is scaled down; the original is in ")).unwrap();
+    assert_eq!(imagesize::blob_size(&original).unwrap().height, 9600);
+
+    let noisy = bench.code(
+        "#| fig.width: 3\n#| fig.height: 3\npar(mar = rep(0, 4))\n\
+         for (i in 1:6) plot(as.raster(array(runif(3 * 288^2), c(288, 288, 3))), interpolate = FALSE)\n\
+         cat(strrep('\\U1F600', 1e5))\nstop(simpleError(strrep('\\U1F600', 1e5)))",
+    );
+    let blocks = noisy.result["content"].as_array().unwrap();
+    assert_eq!(blocks.iter().filter(|block| block["type"] == "image").count(), 6);
+    assert!(noisy.result.to_string().len() < 1_000_000);
+}
+
+#[test]
 #[ignore = "needs ipykernel and matplotlib"]
 fn the_files_that_the_run_command_names_outlast_it() {
     let folder = Folder::new();
@@ -122,6 +156,10 @@ fn misbehaving_r_does_no_harm() {
     assert_eq!(bench.code("cat('1%\\r50%\\r100%\\r\\ndone')").ok(), "100%\ndone");
     has(&bench.code("?sum").ok(), &["Description:"]);
     assert_eq!(bench.code("cat(ls(all.names = TRUE))").ok(), "f x");
+    bench.code("options(encoding = 'latin1')").ok();
+    assert_eq!(bench.code("cat('é日\\n'); message('é')").ok(), "é日\né");
+    bench.code("while (length(search()) > 2) detach(2)").ok();
+    assert_eq!(bench.code("x").ok(), "[1] 2");
     bench.code("Sys.setlocale('LC_ALL', 'C')").ok();
     assert_eq!(bench.code("warning('careful'); x").ok(), "Warning: careful\n[1] 2");
 }

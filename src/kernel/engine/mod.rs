@@ -1,0 +1,71 @@
+//! How a step runs: through knitr in R, or as plain code in its own language's Jupyter kernel.
+//!
+//! An engine works with any [`Host`], and never asks which kind it has.
+
+mod growing_file;
+mod knitr;
+mod plain;
+mod python;
+
+pub(super) use knitr::console_program;
+
+use self::knitr::KnitrEngine;
+use self::plain::PlainEngine;
+use super::error::{KernelError, StartFailure};
+use super::host::{Host, Link};
+use super::jupyter::Client;
+use super::language::Language;
+use super::options::StepRequest;
+use super::outcome::Outcome;
+use super::step_runner::{PendingRequest, StepRunner};
+
+#[derive(Debug)]
+pub(super) enum Engine {
+    Knitr(Box<KnitrEngine>),
+    Plain(Box<PlainEngine>),
+}
+
+impl Engine {
+    /// Connects to a host and prepares its process to run steps.
+    pub async fn start(host: &dyn Host) -> Result<Self, StartFailure> {
+        let mut client = match host.connect().await? {
+            Link::Jupyter(transport) => Client::new(transport),
+            Link::Mailbox(folder) => {
+                return Ok(Self::Knitr(Box::new(KnitrEngine::in_console(host, &folder)?)));
+            }
+        };
+        client.synchronise().await?;
+        Ok(match host.language() {
+            Language::R => Self::Knitr(Box::new(KnitrEngine::in_kernel(host, client).await?)),
+            _ => Self::Plain(Box::new(PlainEngine::start(host, client).await?)),
+        })
+    }
+
+    /// Waits until the process would start a new request at once. `is_shared` says that other
+    /// clients may have code queued in it.
+    pub async fn wait_until_free(&mut self, is_shared: bool) -> Result<(), KernelError> {
+        match self {
+            Self::Knitr(engine) => engine.wait_until_free(is_shared).await,
+            Self::Plain(engine) => engine.wait_until_free(is_shared).await,
+        }
+    }
+
+    pub async fn run_step(
+        &mut self,
+        request: &StepRequest<'_>,
+        runner: &mut StepRunner<'_>,
+    ) -> Result<Outcome, KernelError> {
+        match self {
+            Self::Knitr(engine) => engine.run_step(request, runner).await,
+            Self::Plain(engine) => engine.run_step(request, runner).await,
+        }
+    }
+
+    /// The latest request, for following it after its step has been given up.
+    pub fn pending_request(&mut self) -> &mut dyn PendingRequest {
+        match self {
+            Self::Knitr(engine) => &mut **engine,
+            Self::Plain(engine) => &mut engine.client,
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! What a caller can choose about a run.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+use super::plan::{ExecutionPlan, Step};
+
+#[derive(Debug)]
+pub(crate) struct RunOptions {
+    /// For each step.
+    pub timeout: Duration,
+    /// Run a step even if its `eval` is false.
+    pub is_forced: bool,
+    /// None for a run of a single chunk, or of code that is not in the document.
+    pub batch: Option<BatchOptions>,
+}
+
+/// The options of a run of many steps.
+#[derive(Debug)]
+pub(crate) struct BatchOptions {
+    /// Start in fresh kernels, and let no other call come between the steps.
+    pub restarts: bool,
+    pub stops_on_error: bool,
+    /// Also fail for what would stop a render without being an error in the code, such as an
+    /// unreadable chunk further down or a missing graphics device.
+    pub is_strict: bool,
+    /// Empty if the document's own values are to be used.
+    pub params: Map<String, Value>,
+}
+
+/// One step of a run, with all that an engine needs to know about it.
+#[derive(Debug)]
+pub(super) struct StepRequest<'a> {
+    pub plan: &'a Arc<ExecutionPlan>,
+    pub step: &'a Step,
+    pub options: &'a RunOptions,
+    /// The batch's params are meant for this step: it is Python, or all steps go through knitr.
+    pub takes_params: bool,
+    /// It is the first such step of its batch, so the params are to be set afresh.
+    pub resets_params: bool,
+}

@@ -1,0 +1,42 @@
+//! Keeps slow work off the server's one async thread, on which every other call depends.
+
+use std::pin::Pin;
+
+use tokio::runtime::Handle;
+
+/// What an async method of a trait object returns.
+pub(super) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// Starts blocking work on another thread at once. It is finished even if nobody awaits it.
+pub(crate) fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> impl Future<Output = T> + Send + 'static {
+    let task = tokio::task::spawn_blocking(work);
+    async {
+        match task.await.map_err(tokio::task::JoinError::try_into_panic) {
+            Ok(value) => value,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            // The runtime is shutting down, and will drop the caller too.
+            Err(Err(_)) => std::future::pending().await,
+        }
+    }
+}
+
+/// Holds a value that is slow to drop, such as a temporary folder, and drops it on another thread.
+#[derive(Debug)]
+pub(super) struct DropOffThread<T: Send + 'static>(Option<T>);
+
+impl<T: Send + 'static> DropOffThread<T> {
+    pub fn new(value: T) -> Self {
+        Self(Some(value))
+    }
+}
+
+impl<T: Send + 'static> Drop for DropOffThread<T> {
+    fn drop(&mut self) {
+        let value = self.0.take();
+        if let Ok(runtime) = Handle::try_current() {
+            runtime.spawn_blocking(move || drop(value));
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Listens to a run: reports its progress, and builds the reply from its events.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::mpsc::Receiver;
+use tokio::time::{Instant, timeout_at};
+
+use super::report::{Report, Row};
+use super::transcript::Transcript;
+use crate::kernel::{ExecutionPlan, RunEvent, Step, off_thread};
+use crate::tools::{Call, Failure, Progress};
+
+/// Clients give up on a call that reports nothing for long.
+const HEARTBEAT: Duration = Duration::from_secs(3);
+
+pub(super) async fn collect_report(
+    call: &Call,
+    plan: Arc<ExecutionPlan>,
+    steps: Vec<Arc<Step>>,
+    is_batch: bool,
+    mut events: Receiver<RunEvent>,
+) -> Result<Report, Failure> {
+    let mut heartbeat = Heartbeat::new(call, steps.len());
+    let transcript = Transcript::new(call.workspace().scratch.clone());
+    let mut collector = Collector { plan, steps, is_batch, transcript, rows: Vec::new() };
+    loop {
+        if Instant::now() >= heartbeat.due {
+            heartbeat.repeat();
+        }
+        let Ok(first) = timeout_at(heartbeat.due, events.recv()).await else { continue };
+        let Some(first) = first else {
+            return Err(Failure::new("The run broke off, through a fault in rmd-editor."));
+        };
+        let waiting = std::iter::from_fn(|| events.try_recv().ok());
+        let batch: Vec<_> = [first].into_iter().chain(waiting.take(16)).collect();
+        for event in &batch {
+            if let RunEvent::StepStarted(position) = event {
+                heartbeat.reach(*position, Row::heading(&collector.steps[*position]));
+            }
+        }
+        match off_thread(move || collector.take_in(batch)).await? {
+            Collected::SoFar(unfinished) => collector = unfinished,
+            Collected::All(report) => return Ok(report),
+        }
+    }
+}
+
+struct Collector {
+    plan: Arc<ExecutionPlan>,
+    steps: Vec<Arc<Step>>,
+    is_batch: bool,
+    transcript: Transcript,
+    rows: Vec<Row>,
+}
+
+enum Collected {
+    SoFar(Collector),
+    All(Report),
+}
+
+impl Collector {
+    fn take_in(mut self, events: Vec<RunEvent>) -> Result<Collected, Failure> {
+        let unwritable = |error| {
+            Failure::new(format!(
+                "The run was stopped, since its output cannot be saved: {error}. Check for free space in the temporary folder."
+            ))
+        };
+        for event in events {
+            match event {
+                RunEvent::StepStarted(position) if self.is_batch => {
+                    let heading = Row::heading(&self.steps[position]);
+                    self.transcript.begin_step(format!("--- {heading}"));
+                }
+                RunEvent::StepStarted(_) => {}
+                RunEvent::Output(output) => self.transcript.take_in(output).map_err(unwritable)?,
+                RunEvent::StepEnded(position, result) => {
+                    let output = self.transcript.end_step();
+                    self.rows.push(Row::new(&self.plan, &self.steps[position], result, output));
+                }
+                RunEvent::Finished(result) => {
+                    result?;
+                    let not_reached = self.is_batch.then(|| self.steps.len() - self.rows.len());
+                    let report = Report::new(self.rows, not_reached, self.transcript);
+                    return Ok(Collected::All(report.map_err(unwritable)?));
+                }
+            }
+        }
+        Ok(Collected::SoFar(self))
+    }
+}
+
+/// Reports each step as it starts, and a long one again every few seconds. MCP's progress may only
+/// grow, so each repeat adds one to both the count and the total.
+struct Heartbeat<'a> {
+    call: &'a Call,
+    step_count: usize,
+    steps_reached: usize,
+    repeats: usize,
+    message: String,
+    due: Instant,
+}
+
+impl<'a> Heartbeat<'a> {
+    fn new(call: &'a Call, step_count: usize) -> Self {
+        let (message, due) = ("Waiting for the kernel".to_owned(), Instant::now() + HEARTBEAT);
+        Self { call, step_count, steps_reached: 0, repeats: 0, message, due }
+    }
+
+    fn reach(&mut self, position: usize, heading: String) {
+        (self.steps_reached, self.message) = (position + 1, heading);
+        self.report();
+    }
+
+    fn repeat(&mut self) {
+        self.repeats += 1;
+        self.report();
+    }
+
+    fn report(&mut self) {
+        self.due = Instant::now() + HEARTBEAT;
+        self.call.report(Progress {
+            done: self.steps_reached + self.repeats,
+            total: (self.step_count > 1).then_some(self.step_count + self.repeats),
+            message: self.message.clone(),
+        });
+    }
+}
