@@ -14,7 +14,6 @@ use crate::knitr::{Dialect, Document, Family, Files, Member, PlacedChunk, r};
 use crate::render::pattern;
 use crate::render::progress::{Announcement, Unit};
 use crate::render::spliced::Spliced;
-use crate::syntax::inline::inline_code;
 use crate::syntax::lines::Line;
 use crate::syntax::{Encoding, LineIndex, Position, yaml};
 
@@ -185,16 +184,15 @@ impl<'a> FailureSearch<'a> {
         let shown = pattern!(r"(?s)executing the following cell:\r?\n-{18}\r?\n(.*?)\n-{18}")
             .captures(self.log);
         let Some(shown) = shown else {
-            let text = knitted.document.text();
             let done = kernel_cells(&knitted.document).nth(step.number.checked_sub(1)?)?;
             let prose = knitted.document.cell_range(done.index + 1);
-            let codes: Vec<_> = inline_code(&text[prose.clone()]).collect();
+            let codes: Vec<_> = knitted.document.inline_code(prose).collect();
             let name = pattern!(r"Error: .*?'(.+?)'").captures(self.log);
             let named = name.and_then(|name| {
-                codes.iter().find(|it| text[prose.clone()][it.body.clone()].contains(&name[1]))
+                codes.iter().find(|it| knitted.document.text()[it.range.clone()].contains(&name[1]))
             });
             let code = named.or(codes.first()).filter(|_| !self.log.contains("\npandoc "))?;
-            return Some(self.in_source(&knitted, knitted.line_of(prose.start + code.start)));
+            return Some(self.in_source(&knitted, knitted.line_of(code.range.start)));
         };
         let is_written = |line: &&str| !line.trim().is_empty();
         let (_, placed) = kernel_cells(&knitted.document)
