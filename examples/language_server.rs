@@ -9,7 +9,8 @@ use std::error::Error;
 use std::ops::Range;
 
 use rmd_editor::edit::{self, TextEdit};
-use rmd_editor::knitr::{Dialect, Document, Family};
+use rmd_editor::knitr::{Dialect, Document};
+use rmd_editor::project::Family;
 use rmd_editor::syntax::{Encoding, LineIndex};
 
 const TEXT: &str = r"# Harvest 🍏
@@ -22,10 +23,10 @@ plot(trees)
 ";
 
 fn main() -> Result<(), Box<dyn Error>> {
-    // `Family::of` would also bring in children and the rest of a book.
+    // `Survey::family` would also bring in children and the rest of a book.
     let family =
         Family::alone("report.Rmd".into(), Document::parse(TEXT, Dialect::RMarkdown)?.into());
-    let (document, lines) = (&family.members[0].document, LineIndex::new(TEXT));
+    let (document, lines) = (family.document(), LineIndex::new(TEXT));
     let show = |range: Range<usize>, what: String| {
         let [start, end] = [range.start, range.end].map(|at| lines.position(at, Encoding::Utf16));
         println!("{}:{}-{}:{} {what}", start.line, start.column, end.line, end.column);

@@ -11,13 +11,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! [`syntax`], [`knitr`], [`edit`] and [`check`] do no I/O and are all that is built with
+//! [`syntax`], [`knitr`], [`project`], [`edit`] and [`check`] do no I/O and are all that is built with
 //! `default-features = false`. The `server` feature adds the rest of the `rmd-editor` program.
 
 pub mod check;
 pub mod edit;
 pub mod knitr;
 pub mod limits;
+pub mod project;
 pub mod syntax;
 
 #[cfg(feature = "server")]

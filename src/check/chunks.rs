@@ -9,6 +9,7 @@ use crate::knitr::r::{self, Token};
 use crate::knitr::{
     ChunkOption, Dialect, Document, OptionLocation, PlacedChunk, Spelling, Stop, StopReason, names,
 };
+use crate::project::Engine;
 use crate::syntax::excerpt;
 use crate::syntax::fence::unindented;
 use crate::syntax::lines::lines;
@@ -19,11 +20,12 @@ const TEXT_ENGINES: [&str; 7] = ["verbatim", "asis", "cat", "comment", "markdown
 
 pub(super) fn check<'a>(
     document: &'a Document,
+    engine: Engine,
     chunks: impl Iterator<Item = PlacedChunk<'a>>,
 ) -> Vec<Finding> {
     let mut checker = Checker {
         document,
-        uses_knitr: document.uses_knitr(),
+        uses_knitr: engine == Engine::Knitr,
         slips: HashMap::new(),
         is_whole: OnceCell::new(),
         custom_names: OnceCell::new(),

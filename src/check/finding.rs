@@ -52,6 +52,7 @@ codes! {
     InvalidChunkHeader "invalid-chunk-header" Error,
     InvalidOptionLines "invalid-option-lines" Error,
     InvalidHeader "invalid-yaml-header" Error,
+    InvalidSettings "invalid-settings" Error,
     DuplicateLabel "duplicate-label" Error,
     MissingFile "missing-file" Error,
     Unreadable "unreadable-file" Error,

@@ -2,10 +2,11 @@
 
 use std::cell::LazyCell;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::{Code, Finding, children, params};
-use crate::knitr::{Dialect, Document, Family, Include, Reference, ReferenceKind};
+use crate::knitr::{Dialect, Document, Include, PlacedChunk, Reference, ReferenceKind};
+use crate::project::{Engine, Family};
 use crate::syntax::excerpt;
 
 /// The R option with which files that are knitted together may share labels.
@@ -26,45 +27,38 @@ impl Link {
         [Self::Files, Self::Labels, Self::References, Self::Params, Self::Children];
 
     pub fn check(self, family: &Family) -> Vec<Finding> {
-        let circle = circle_of(family, 0);
         match self {
-            Self::Files => missing_files(family, &circle),
-            Self::Labels => duplicate_labels(family, &circle),
-            Self::References => dangling_references(family, 0),
-            Self::Children => children::check(family, || allows_duplicates(&circle)),
-            Self::Params => params::check(&family.members[0].document, &circle),
+            Self::Files => missing_files(family),
+            Self::Labels => duplicate_labels(family),
+            Self::References => dangling_references(family, family.own),
+            Self::Children => children::check(family),
+            Self::Params => params::check(family),
         }
     }
 }
 
-fn circle_of(family: &Family, member: usize) -> Vec<&Document> {
-    family.knitted_with(member).into_iter().map(|it| &*family.members[it].document).collect()
+/// Whether a file that is knitted with a member holds one of the words.
+fn mentions(family: &Family, member: usize, words: &[&'static str]) -> bool {
+    family.circles_of(member).any(|circle| words.iter().any(|word| circle.mentions(word)))
 }
 
-fn mentions(documents: &[&Document], words: &[&str]) -> bool {
-    documents.iter().any(|document| {
-        words
-            .iter()
-            .any(|word| memchr::memmem::find(document.text().as_bytes(), word.as_bytes()).is_some())
-    })
+pub(super) fn allows_duplicates(family: &Family) -> bool {
+    mentions(family, family.own, &[ALLOWING_OPTION])
 }
 
-fn allows_duplicates(circle: &[&Document]) -> bool {
-    mentions(circle, &[ALLOWING_OPTION])
-}
-
-fn missing_files(family: &Family, circle: &[&Document]) -> Vec<Finding> {
-    let document = &family.members[0].document;
-    let may_move =
-        LazyCell::new(|| !document.uses_knitr() || mentions(circle, &["root.dir", "child.path"]));
+fn missing_files(family: &Family) -> Vec<Finding> {
+    let may_move = LazyCell::new(|| {
+        family.context.engine != Engine::Knitr
+            || mentions(family, family.own, &["root.dir", "child.path"])
+            || family.context.settings.get(&["knitr", "opts_knit", "root.dir"]).is_some()
+    });
     // A file whose name the code also holds may be written before it is read.
     let in_code = LazyCell::new(|| {
-        let code = circle
-            .iter()
-            .flat_map(|it| it.chunks())
-            .flat_map(|it| it.chunk.written_code().text.split(['"', '\'', '/']));
-        let written_by_cat =
-            circle.iter().flat_map(|it| it.chunks()).filter(|it| it.chunk.engine() == "cat");
+        let parts = family.circles_of(family.own).flat_map(|circle| &circle.parts);
+        let chunks = parts.flat_map(|part| part.document.chunks());
+        let code =
+            chunks.clone().flat_map(|it| it.chunk.written_code().text.split(['"', '\'', '/']));
+        let written_by_cat = chunks.filter(|it| it.chunk.engine() == "cat");
         code.chain(
             written_by_cat.flat_map(|it| it.chunk.header().arguments.split(['"', '\'', '/'])),
         )
@@ -83,7 +77,7 @@ fn missing_files(family: &Family, circle: &[&Document]) -> Vec<Finding> {
     let finding = |(member, include): &(usize, Include)| {
         let message = format!("the file `{}` does not exist", include.path);
         let finding = Finding::new(Code::MissingFile, include.range.clone(), message, fix);
-        if *member == 0 {
+        if *member == family.own {
             Some(finding)
         } else {
             children::seen_from_parent(family, *member, finding)
@@ -92,77 +86,57 @@ fn missing_files(family: &Family, circle: &[&Document]) -> Vec<Finding> {
     missing.filter_map(finding).collect()
 }
 
-fn duplicate_labels(family: &Family, circle: &[&Document]) -> Vec<Finding> {
-    let mut owners = HashMap::default();
-    for circle in family.circles_of(0) {
-        let mut others: Vec<_> =
-            circle.iter().filter(|it| it.is_certain).map(|it| it.member).collect();
-        let Some(own) = others.iter().position(|&member| member == 0) else { continue };
-        others.remove(own);
-        for member in others.into_iter().map(|member| &family.members[member]) {
-            let chunks = member.document.chunks().filter(|it| it.chunk.has_code());
-            owners.extend(chunks.filter_map(|it| Some((it.chunk.label()?, member))));
-        }
-    }
-    if owners.is_empty() || allows_duplicates(circle) {
-        return Vec::new();
-    }
-    let own = family.members[0].document.chunks().filter(|it| it.chunk.has_code());
-    let finding = |placed: crate::knitr::PlacedChunk| {
+fn duplicate_labels(family: &Family) -> Vec<Finding> {
+    let other_owner = |label: &str| {
+        family.circles_of(family.own).find_map(|circle| {
+            let mut places = circle.places_of(family.own).iter();
+            let own = places.find(|&&place| circle.parts[place].is_certain)?;
+            let other = circle.owners_of(label).iter().rfind(|&place| place != own)?;
+            Some(&family.members()[circle.parts[*other].member])
+        })
+    };
+    let finding = |placed: PlacedChunk| {
         let label = placed.chunk.label()?;
         let message = format!(
             "duplicate chunk label `{label}`: {} is knitted along with this file and has it too",
-            owners.get(label)?.name()
+            other_owner(label).filter(|_| placed.chunk.has_code())?.name()
         );
-        Some(Finding::new(
-            Code::DuplicateLabel,
-            placed.label_range(),
-            message,
-            "Give one of the chunks another label.",
-        ))
+        let fix = "Give one of the chunks another label.";
+        Some(Finding::new(Code::DuplicateLabel, placed.label_range(), message, fix))
     };
-    own.filter_map(finding).collect()
+    if family.circles_of(family.own).all(|circle| circle.parts.len() == 1) {
+        return Vec::new();
+    }
+    let findings: Vec<_> = family.document().chunks().filter_map(finding).collect();
+    if findings.is_empty() || allows_duplicates(family) { Vec::new() } else { findings }
 }
 
 /// The other members' dangling references, all placed at one offset of the family's own document.
 pub(super) fn dangling_elsewhere(family: &Family, at: usize) -> Vec<Finding> {
     let in_member = |member: usize| {
         dangling_references(family, member).into_iter().map(move |it| {
-            let message = format!("in {}, {}", family.members[member].name(), it.message);
+            let message = format!("in {}, {}", family.members()[member].name(), it.message);
             Finding { range: at..at, message, ..it }
         })
     };
-    (1..family.members.len()).flat_map(in_member).collect()
+    (0..family.members().len()).filter(|&member| member != family.own).flat_map(in_member).collect()
 }
 
 fn dangling_references(family: &Family, member: usize) -> Vec<Finding> {
-    fn labels<'a>(documents: &[&'a Document]) -> HashSet<&'a str> {
-        documents.iter().flat_map(|it| it.chunks()).filter_map(|it| it.chunk.label()).collect()
-    }
-    let (document, circle) = (&family.members[member].document, &circle_of(family, member));
-    let book: Vec<_> = family.members.iter().map(|member| &*member.document).collect();
-    let (circle_labels, book_labels) =
-        (LazyCell::new(|| labels(circle)), LazyCell::new(|| labels(&book)));
-    let anchors = LazyCell::new(|| book.iter().flat_map(|it| it.anchors()).collect::<HashSet<_>>());
+    let document = &family.members()[member].document;
     // Labels can also come from scripts, from children that code picks, and from other notebooks.
     let has_unseen_files = LazyCell::new(|| {
-        let computes_child = |it: &&Document| {
-            it.chunks().any(|it| {
-                it.chunk.options().value("child").is_some_and(|it| it.strings().is_empty())
-            })
-        };
-        let lacks_child = family.missing.iter().any(|(_, it)| it.kind.is_document());
-        lacks_child
-            || !family.unreadable.is_empty()
-            || book.iter().any(computes_child)
-            || mentions(&book, &["knit_child", "knit_expand", "{{< embed"])
+        family.missing.iter().any(|(_, it)| it.kind.is_document())
+            || !family.unreadable().is_empty()
+            || !family.settings_errors.is_empty()
+            || family.any_member("pulls in unseen files", pulls_in_unseen_files)
     });
     let reads_scripts =
-        LazyCell::new(|| mentions(circle, &["read_chunk", "read_demo", "knit_code$"]));
-    let has_templates = LazyCell::new(|| mentions(circle, &["opts_template", "source("]));
+        LazyCell::new(|| mentions(family, member, &["read_chunk", "read_demo", "knit_code$"]));
+    let has_templates = LazyCell::new(|| mentions(family, member, &["opts_template", "source("]));
     let resolves = |reference: &Reference| {
         let name = reference.name.as_str();
-        let in_book = |name: &str| book_labels.contains(name) || anchors.contains(name);
+        let in_book = |name: &str| family.has_label(name) || family.has_anchor(name);
         let is_r = || {
             document
                 .cell_at(reference.range.start)
@@ -173,7 +147,7 @@ fn dangling_references(family: &Family, member: usize) -> Vec<Finding> {
             ReferenceKind::Quarto if document.dialect() != Dialect::Quarto => true,
             ReferenceKind::Bookdown(prefix)
                 if document.dialect() == Dialect::Quarto
-                    || anchors.contains(&*format!("{prefix}:{name}")) =>
+                    || family.has_anchor(&format!("{prefix}:{name}")) =>
             {
                 true
             }
@@ -183,9 +157,9 @@ fn dangling_references(family: &Family, member: usize) -> Vec<Finding> {
             ReferenceKind::Option("opts.label") if *has_templates => true,
             ReferenceKind::Embed if !is_r() => true,
             _ => {
-                circle_labels.contains(name)
+                family.circles_of(member).any(|circle| circle.has_label(name))
                     || name.starts_with("unnamed-chunk-")
-                    || !document.uses_knitr()
+                    || (member == family.own && family.context.engine != Engine::Knitr)
                     || *reads_scripts
             }
         }
@@ -207,4 +181,14 @@ fn dangling_references(family: &Family, member: usize) -> Vec<Finding> {
         Some(Finding::new(Code::DanglingReference, it.range, message, fix))
     };
     document.references().into_iter().filter_map(finding).collect()
+}
+
+fn pulls_in_unseen_files(document: &Document) -> bool {
+    let computes_child = |it: PlacedChunk| {
+        it.chunk.options().value("child").is_some_and(|it| it.strings().is_empty())
+    };
+    let holds =
+        |word: &&str| memchr::memmem::find(document.text().as_bytes(), word.as_bytes()).is_some();
+    document.chunks().any(computes_child)
+        || ["knit_child", "knit_expand", "{{< embed"].iter().any(holds)
 }

@@ -22,43 +22,54 @@ pub use finding::{Code, Finding, Severity};
 use self::facts::Changes;
 use self::links::Link;
 use crate::edit::Delta;
-use crate::knitr::{Above, Document, Family, OptionError, Stop, StopReason};
+use crate::knitr::{Above, Document, OptionError, Stop, StopReason};
+use crate::project::{DocumentContext, Engine, Family, Survey};
 use crate::syntax::excerpt;
 
-/// The findings that the document's own text settles, in order.
-pub fn document(document: &Document) -> Vec<Finding> {
-    let whole = 0..document.cells().len();
-    let mut findings = local(document, std::slice::from_ref(&whole));
-    if has_div_fence(document, &[whole]) {
-        findings.extend(divs::check(document));
-    }
-    sorted(findings)
+/// The findings that a document's own text settles, in order, if it has no files around it.
+pub fn document(document: &Arc<Document>) -> Vec<Finding> {
+    sorted(in_whole_text(&DocumentContext::alone(document)))
 }
 
 /// All findings in the family's own document, in order: also its references, its parameters, the
-/// files that it names, and labels that other members use.
+/// files that it names, labels that other members use, and broken settings.
 pub fn family(family: &Family) -> Vec<Finding> {
-    let mut findings = document(&family.members[0].document);
+    let broken = family.settings_errors.iter().map(|error| {
+        let fix = "Mend that file; until then its settings and its list of chapters are unknown.";
+        Finding::new(Code::InvalidSettings, 0..0, error.to_string(), fix)
+    });
+    let mut findings: Vec<_> = broken.chain(in_whole_text(&family.context)).collect();
     findings.extend(Link::ALL.into_iter().flat_map(|link| link.check(family)));
     sorted(findings)
 }
 
+fn in_whole_text(context: &DocumentContext) -> Vec<Finding> {
+    let document = &context.member.document;
+    let whole = 0..document.cells().len();
+    let mut findings = local(context, std::slice::from_ref(&whole));
+    if has_div_fence(document, &[whole]) {
+        findings.extend(divs::check(document));
+    }
+    findings
+}
+
 /// The findings that an edit brought about, given its [origins](crate::edit::Edited::origins).
-/// `family_of` is asked for a version's family only if the edit touched something that reaches
-/// across cells.
+/// The rest of the family is read only if the edit touched something that reaches across cells.
 pub fn introduced(
-    old: &Arc<Document>,
-    new: &Arc<Document>,
+    before: &DocumentContext,
+    after: &DocumentContext,
     origins: &[Option<usize>],
-    family_of: impl Fn(&Arc<Document>) -> Family,
+    survey: &Survey,
 ) -> Vec<Finding> {
+    let (old, new) = (&before.member.document, &after.member.document);
+    let [old_family, new_family] = [before, after]
+        .map(|it| LazyCell::new(|| survey.family(&it.member.path, &it.member.document)));
     let delta = Delta::between(old, new, origins);
-    let (mut before, mut after) = (local(old, &delta.old), local(new, &delta.new));
+    let (mut before, mut after) = (local(before, &delta.old), local(after, &delta.new));
     if has_div_fence(old, &delta.old) || has_div_fence(new, &delta.new) {
         before.extend(divs::check(old));
         after.extend(divs::check(new));
     }
-    let [old_family, new_family] = [old, new].map(|it| LazyCell::new(|| family_of(it)));
     let mut compare = |check: &dyn Fn(&Family) -> Vec<Finding>| {
         let found = check(&new_family);
         if !found.is_empty() {
@@ -99,9 +110,10 @@ fn sorted(mut findings: Vec<Finding>) -> Vec<Finding> {
 }
 
 /// The errors of the whole document, and the warnings of some runs of its cells.
-fn local(document: &Document, runs: &[Range<usize>]) -> Vec<Finding> {
+fn local(context: &DocumentContext, runs: &[Range<usize>]) -> Vec<Finding> {
+    let (document, engine) = (&*context.member.document, context.engine);
     let mut findings: Vec<_> =
-        document.stops().iter().filter_map(|stop| stop_finding(document, stop)).collect();
+        document.stops().iter().filter_map(|stop| stop_finding(document, stop, engine)).collect();
     let yaml = document.yaml_range();
     if let Some(placed) = document.as_knitted().chunks_in(yaml.clone()).next() {
         let message = "this chunk stands inside the YAML header, where knitr runs it and pastes in its output";
@@ -123,7 +135,11 @@ fn local(document: &Document, runs: &[Range<usize>]) -> Vec<Finding> {
         ));
     }
     let cells = || runs.iter().cloned().flatten();
-    findings.extend(chunks::check(document, cells().filter_map(|index| document.chunk_at(index))));
+    findings.extend(chunks::check(
+        document,
+        engine,
+        cells().filter_map(|index| document.chunk_at(index)),
+    ));
     let glued = cells().flat_map(|index| document.glued_headings_in(index));
     findings.extend(glued.filter(|it| it.above == Above::Paragraph).map(|heading| {
         let line = excerpt(&document.text()[heading.range.clone()], 0, 60);
@@ -134,11 +150,11 @@ fn local(document: &Document, runs: &[Range<usize>]) -> Vec<Finding> {
     findings
 }
 
-fn stop_finding(document: &Document, stop: &Stop) -> Option<Finding> {
+fn stop_finding(document: &Document, stop: &Stop, engine: Engine) -> Option<Finding> {
     let (code, related) = match &stop.reason {
         StopReason::Options(OptionError::YamlLines(_)) => (Code::InvalidOptionLines, None),
         // Quarto's other engines read neither a header's options nor fences as knitr does.
-        _ if !document.uses_knitr() && !chunks::is_label_in_lines(document, stop) => return None,
+        _ if engine != Engine::Knitr && !chunks::is_label_in_lines(document, stop) => return None,
         StopReason::FenceMismatch(_) | StopReason::HeaderInFirstChunk => {
             (Code::FenceMismatch, None)
         }

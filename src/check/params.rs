@@ -7,6 +7,7 @@ use super::finding::slip_for;
 use super::{Code, Finding};
 use crate::knitr::r::{self, Token};
 use crate::knitr::{Cell, Document, Value};
+use crate::project::Family;
 
 pub(super) struct Use {
     pub name: String,
@@ -15,15 +16,20 @@ pub(super) struct Use {
     is_partial: bool,
 }
 
-pub(super) fn check(document: &Document, circle: &[&Document]) -> Vec<Finding> {
+pub(super) fn check(family: &Family) -> Vec<Finding> {
     let whole = |document: &Document| uses(document, 0..document.text().len());
+    let mut undeclared = whole(family.document()).unwrap_or_default();
+    if undeclared.is_empty() {
+        return Vec::new();
+    }
+    let members = family.knitted_with(family.own).into_iter();
+    let circle: Vec<_> = members.map(|it| &*family.members()[it].document).collect();
     let pairs = circle.iter().flat_map(|it| it.setting(&["params"]).map_or(&[][..], Value::pairs));
     let declared: BTreeSet<_> = pairs.map(|pair| pair.key.as_str()).collect();
     let is_declared = |it: &Use| {
         let next = declared.range(it.name.as_str()..).next();
         next.is_some_and(|key| *key == it.name || (it.is_partial && key.starts_with(&it.name)))
     };
-    let mut undeclared = whole(document).unwrap_or_default();
     undeclared.retain(|it| !is_declared(it));
     // Without a header it is some other document's child, and a script may make `params` too.
     let is_unknown = || {

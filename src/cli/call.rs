@@ -86,8 +86,9 @@ fn report(output: Output) -> Result<ExitCode, Failure> {
 
 pub(super) fn outline(file: &Path, json: bool) -> Result<ExitCode, Failure> {
     let store = Store::default();
-    let document = store.open(&store.locate(&std::path::absolute(file)?)?)?;
-    report(tools::whole_outline(&document, json)?)
+    let location = store.locate(&std::path::absolute(file)?)?;
+    let context = store.survey().context(&location.path, &store.open(&location)?);
+    report(tools::whole_outline(&context, json)?)
 }
 
 pub(super) fn parse(file: &Path, json: bool) -> Result<ExitCode, Failure> {

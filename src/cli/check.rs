@@ -12,8 +12,9 @@ use serde::Serialize;
 
 use super::{documents, print};
 use crate::check::{self, Code, Finding, Severity};
-use crate::knitr::{Document, Family};
-use crate::store::{Neighbours, Store, StoreError};
+use crate::knitr::Document;
+use crate::project::Survey;
+use crate::store::{Store, StoreError};
 use crate::syntax::lines::Line;
 use crate::syntax::{Encoding, LineIndex, Position};
 use crate::tools::{Failure, FindingRow};
@@ -42,10 +43,10 @@ impl Check {
     pub fn run(self, json: bool) -> Result<ExitCode, Failure> {
         let files = documents(self.paths)?;
         let store = Store::default();
-        let neighbours = store.neighbours();
+        let survey = store.survey();
         let checked: Vec<_> = files
             .into_par_iter()
-            .map(|path| Checked::of(path, &store, &neighbours))
+            .map(|path| Checked::of(path, &store, &survey))
             .collect::<Result<_, _>>()?;
         let count = |severity| {
             checked
@@ -78,14 +79,13 @@ impl Check {
 }
 
 impl Checked {
-    fn of(path: PathBuf, store: &Store, neighbours: &Neighbours) -> Result<Self, Failure> {
+    fn of(path: PathBuf, store: &Store, survey: &Survey) -> Result<Self, Failure> {
         let read = |path: &Path| -> Result<_, StoreError> {
             let location = store.locate(path)?;
-            let document = store.open(&location)?;
-            Ok((
-                check::family(&Family::of(&location.path, Arc::clone(&document), neighbours)),
-                document,
-            ))
+            // The survey's own copy lets the chapters of a book share what is known about it.
+            let surveyed = survey.files().document(&location.path, location.dialect);
+            let document = surveyed.map_or_else(|| store.open(&location), Ok)?;
+            Ok((check::family(&survey.family(&location.path, &document)), document))
         };
         let (findings, document) = match read(&std::path::absolute(&path)?) {
             Ok(found) => found,

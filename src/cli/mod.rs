@@ -125,7 +125,7 @@ fn in_workspace<F>(
 where
     F: Future<Output = Result<ExitCode, Failure>> + Send + 'static,
 {
-    Scheduler::block_on(|scheduler| {
+    let result = Scheduler::block_on(|scheduler| {
         let workspace = Workspace::with_scheduler(store, scheduler);
         let task = task(Arc::clone(&workspace));
         async move {
@@ -139,7 +139,9 @@ where
             std::mem::forget(workspace);
             result
         }
-    })?
+    });
+    os::wait_for_cleanup();
+    result?
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<ExitCode, Failure> {

@@ -33,14 +33,12 @@ impl Serve {
         let groups =
             if self.tools.is_empty() { Group::value_variants().to_vec() } else { self.tools };
         let options = ServerOptions { groups, is_structured: self.structured };
-        let result = in_workspace(store, |workspace| async move {
+        in_workspace(store, |workspace| async move {
             match self.http {
                 Some(port) => mcp::serve_http(&workspace, options, port).await?,
                 None => mcp::serve_stdio(&workspace, options).await?,
             }
             Ok(ExitCode::SUCCESS)
-        });
-        crate::os::wait_for_cleanup();
-        result
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::knitr::{OptionError, StopReason, TooLarge, YamlProblem};
 use crate::limits::{NESTING, YAML_KEY_CHARS};
+use crate::project::SettingsError;
 
 /// An edit that was not made. The message says why, and the fields are its parts.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -243,6 +244,10 @@ pub enum Refusal {
         "{0} belongs with this document and may refer to the chunk, but cannot be read; list_cells on it says why. Mend that, or change the label alone with set_chunk_option."
     )]
     UnreadableRelative(String),
+    #[error(
+        "Other chapters may refer to the chunk, but they cannot be found: {0}. Mend that, or change the label alone with set_chunk_option."
+    )]
+    BrokenSettings(SettingsError),
     #[error("The new label is empty. To remove a label, use remove_chunk_option.")]
     EmptyLabel,
     #[error(

@@ -8,7 +8,8 @@ use memchr::memmem::Finder;
 use super::draft::Draft;
 use super::options::OptionEditor;
 use super::{Edited, Refusal, TextEdit, option_value};
-use crate::knitr::{Cell, Chunk, Document, Family, FrontMatter, Prose, Reference, ReferenceKind};
+use crate::knitr::{Cell, Chunk, Dialect, Document, FrontMatter, Prose, Reference, ReferenceKind};
+use crate::project::{Circle, Family};
 use crate::syntax::fence::{Role, classify};
 use crate::syntax::lines::Line;
 
@@ -33,17 +34,26 @@ pub fn rename_chunk(
     index: usize,
     new_label: &str,
 ) -> Result<Vec<Renamed>, Refusal> {
-    let target = super::chunk(&family.members[0].document, index)?;
+    let target = super::chunk(family.document(), index)?;
     let new = option_value::label(new_label)?;
     if new.is_empty() {
         return Err(Refusal::EmptyLabel);
     }
-    if let Some(path) = family.unreadable.first() {
+    if let Some(path) = family.unreadable().first() {
         return Err(Refusal::UnreadableRelative(path.display().to_string()));
+    }
+    // Broken settings may hide chapters, which matters if they could refer to this label.
+    let may_be_cited = |label| {
+        family.document().dialect() == Dialect::RMarkdown || Reference::is_quarto_label(label)
+    };
+    if let Some(error) = family.settings_errors.first()
+        && target.label().is_some_and(may_be_cited)
+    {
+        return Err(Refusal::BrokenSettings(error.clone()));
     }
     let rename = Rename::plan(family, index, target.label().unwrap_or_default(), &new)?;
     let mut files = Vec::new();
-    for (member, document) in family.members.iter().map(|it| &it.document).enumerate() {
+    for (member, document) in family.members().iter().map(|it| &it.document).enumerate() {
         let places = places_of(document, rename.old);
         let references = references_at(document, &places);
         let renamed: Vec<_> =
@@ -60,7 +70,7 @@ pub fn rename_chunk(
         }
         let broken = || Refusal::BreaksReferences {
             label: new.clone(),
-            file: family.members[member].name(),
+            file: family.members()[member].name(),
         };
         let mut draft = with_edits(document, &edits).ok_or_else(broken)?;
         for index in relabelled {
@@ -79,6 +89,7 @@ pub fn rename_chunk(
         }
         files.push(Renamed { member, edited, references: edits.len() });
     }
+    files.sort_by_key(|file| file.member != family.own);
     Ok(files)
 }
 
@@ -98,49 +109,49 @@ struct Rename<'a> {
 impl<'a> Rename<'a> {
     fn plan(family: &'a Family, index: usize, old: &'a str, new: &'a str) -> Result<Self, Refusal> {
         let labelled = |member: usize, label: &'a str| {
-            family.members[member]
+            family.members()[member]
                 .document
                 .chunks()
                 .filter(move |it| it.chunk.label() == Some(label))
                 .map(move |it| (member, it))
         };
-        let circle = family.knitted_with(0);
+        let circle = family.knitted_with(family.own);
         let anchors = |member: usize, label: &str| {
-            let document = &family.members[member].document;
+            let document = &family.members()[member].document;
             let places = places_of(document, label).into_iter();
             places.flat_map(|place| document.anchors_in(document.range_of(place)))
         };
         // Chapters that are knitted apart still share their cross-references.
         let is_cited = |label: &str| {
-            family.members.iter().any(|it| {
+            family.members().iter().any(|it| {
                 let references = references_at(&it.document, &places_of(&it.document, label));
                 references.iter().any(|it| it.is_cross_reference() && it.name == label)
             })
         };
         let is_either_cited = LazyCell::new(|| is_cited(old) || is_cited(new));
         let is_shared = Reference::is_quarto_label(new);
-        for member in (0..family.members.len()).filter(|_| old != new) {
+        for member in (0..family.members().len()).filter(|_| old != new) {
             let clashes = || is_shared || circle.contains(&member) || *is_either_cited;
             if (labelled(member, new).next().is_some() && clashes())
                 || (is_shared && anchors(member, new).any(|it| it == new))
             {
                 return Err(Refusal::LabelTaken {
                     label: new.to_owned(),
-                    file: family.members[member].name(),
+                    file: family.members()[member].name(),
                 });
             }
         }
         let twins: Vec<_> = circle
             .iter()
             .flat_map(|&member| labelled(member, old))
-            .filter(|(member, it)| (*member, it.index) != (0, index))
+            .filter(|(member, it)| (*member, it.index) != (family.own, index))
             .collect();
         let owns_label = !old.is_empty() && twins.iter().all(|(_, it)| !it.chunk.has_code());
         let mut rename = Self {
             family,
             old,
             new,
-            chunks: vec![(0, index)],
+            chunks: vec![(family.own, index)],
             code_scope: Vec::new(),
             book_scope: Vec::new(),
             defined: HashSet::new(),
@@ -150,16 +161,16 @@ impl<'a> Rename<'a> {
             let has_own = |member: &usize| {
                 family.knitted_with(*member).iter().any(|&it| labelled(it, old).next().is_some())
             };
-            rename.book_scope = (0..family.members.len())
+            rename.book_scope = (0..family.members().len())
                 .filter(|it| circle.contains(it) || !has_own(it))
                 .collect();
             rename.code_scope = circle;
             let labels = family
-                .members
+                .members()
                 .iter()
                 .flat_map(|it| it.document.chunks().filter_map(|it| it.chunk.label()));
             rename.defined = labels
-                .chain((0..family.members.len()).flat_map(|member| anchors(member, old)))
+                .chain((0..family.members().len()).flat_map(|member| anchors(member, old)))
                 .filter(|name| name.contains(old))
                 .map(str::to_owned)
                 .collect();
@@ -178,12 +189,12 @@ impl<'a> Rename<'a> {
             return Ok(None);
         }
         if reference.can_name(self.old) && !reference.can_name(self.new) {
-            let file = self.family.members[member].name();
+            let file = self.family.members()[member].name();
             return Err(Refusal::BreaksReferences { label: self.new.to_owned(), file });
         }
-        let lacks_chunk = |circle: &[crate::knitr::Knitted]| circle.iter().all(|it| it.member != 0);
+        let lacks_chunk = |circle: &Circle| circle.places_of(self.family.own).is_empty();
         if !reference.is_cross_reference() && self.family.circles_of(member).any(lacks_chunk) {
-            return Err(Refusal::SharedChild(self.family.members[member].name()));
+            return Err(Refusal::SharedChild(self.family.members()[member].name()));
         }
         Ok(Some(format!("{}{}", self.new, &reference.name[self.old.len()..])))
     }

@@ -36,6 +36,13 @@ pub struct Pair {
     pub value: Value,
 }
 
+impl Pair {
+    /// An entry whose key means what it says.
+    pub fn new(key: &str, value: Value) -> Self {
+        Self { key: key.to_owned(), name: key.to_owned(), value }
+    }
+}
+
 impl Value {
     /// The value of R code: a literal's own, or else the code.
     pub fn from_r(code: &str) -> Self {
@@ -54,6 +61,42 @@ impl Value {
     /// The entries, if this is a mapping.
     pub fn pairs(&self) -> &[Pair] {
         if let Self::Map(pairs) = self { pairs } else { &[] }
+    }
+
+    /// The items of a list, or else the value itself as the only one.
+    pub fn items(&self) -> &[Self] {
+        if let Self::List(items) = self { items } else { std::slice::from_ref(self) }
+    }
+
+    /// Whether JavaScript, in which Quarto is written, would take it for true.
+    pub fn is_truthy(&self) -> bool {
+        match self {
+            Self::Null | Self::Bool(false) => false,
+            Self::Number(number, _) => *number != 0.0,
+            Self::Text(text) => !text.is_empty(),
+            _ => true,
+        }
+    }
+
+    /// The value as JSON, where `of_code` says what R code becomes.
+    #[cfg(feature = "server")]
+    pub fn to_json(&self, of_code: fn(&str) -> serde_json::Value) -> serde_json::Value {
+        match self {
+            Self::Null | Self::Missing(_) => serde_json::Value::Null,
+            Self::Bool(value) => (*value).into(),
+            // A whole number keeps all its digits, and a number with a point stays a fraction.
+            Self::Number(value, written) => match written.parse::<serde_json::Number>() {
+                Ok(number) if number.as_f64() == Some(*value) => number.into(),
+                _ if value.fract() == 0.0 && !written.contains('.') => (*value as i64).into(),
+                _ => (*value).into(),
+            },
+            Self::Text(text) => text.as_str().into(),
+            Self::Code(code) => of_code(code),
+            Self::List(items) => items.iter().map(|item| item.to_json(of_code)).collect(),
+            Self::Map(pairs) => {
+                pairs.iter().map(|it| (&it.key, it.value.to_json(of_code))).collect()
+            }
+        }
     }
 
     /// A mapping's value for a key.

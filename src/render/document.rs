@@ -111,7 +111,7 @@ impl DocumentRender {
         }
         if self.project.is_some() {
             // A book's PDF is made from all its chapters.
-            members = Family::of(path, Arc::clone(&document), &files).members;
+            members = Family::of(path, Arc::clone(&document), &files).members().to_vec();
         }
         let mut command = quarto::render_document(path, &document, format, params, temporary)?;
         let family = members.iter().map(|member| &*member.path);

@@ -4,10 +4,10 @@
 //! is used only if its bytes match, never because of a time stamp. All of this blocks.
 
 mod disk;
+mod disk_files;
 mod error;
 mod history;
 mod listing;
-mod neighbours;
 mod recent;
 mod replace;
 mod transaction;
@@ -19,7 +19,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use error::{Problem, StoreError};
 pub use history::ClientId;
 pub use listing::{ListingError, documents_under};
-pub use neighbours::Neighbours;
 pub(crate) use recent::Recent;
 pub(crate) use replace::save;
 pub use transaction::{Transaction, Undone};

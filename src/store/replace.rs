@@ -79,16 +79,16 @@ impl Replacement<'_> {
         let start = Instant::now();
         loop {
             self.confirm()?;
-            match staged.persist(self.path) {
-                Ok(()) => break,
-                Err(failed)
-                    if failed.error.kind() == io::ErrorKind::PermissionDenied
+            // `TempPath::persist` would reset the file's attributes on Windows.
+            match fs::rename(&staged, self.path) {
+                Ok(()) => break staged.disable_cleanup(true),
+                Err(error)
+                    if error.kind() == io::ErrorKind::PermissionDenied
                         && start.elapsed() < RENAME_PATIENCE =>
                 {
                     std::thread::sleep(Duration::from_millis(1));
-                    staged = failed.path;
                 }
-                Err(failed) => return Err(Problem::Write(failed.error)),
+                Err(error) => return Err(Problem::Write(error)),
             }
         }
         sync_folder_of(self.path);

@@ -9,7 +9,7 @@ use super::outline::{one_line, write_list};
 use super::spec::{Reply, Tool};
 use super::{Call, Effect, Failure, Group};
 use crate::check::{self, Finding, Severity};
-use crate::knitr::{Document, Family};
+use crate::knitr::Document;
 use crate::syntax::LineIndex;
 
 const LISTED: usize = 200;
@@ -70,11 +70,8 @@ impl Tool for CheckDocument {
 
     async fn run(self, call: &Call) -> Result<Findings, Failure> {
         let opened = call.open(&self.file_path)?;
-        let mut findings = check::family(&Family::of(
-            &opened.location.path,
-            opened.document.clone(),
-            &call.store().neighbours(),
-        ));
+        let family = call.store().survey().family(&opened.location.path, &opened.document);
+        let mut findings = check::family(&family);
         let more = findings.len().saturating_sub(LISTED);
         if more > 0 {
             findings.sort_by_key(|finding| finding.code.severity() != Severity::Error);

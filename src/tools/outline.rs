@@ -5,7 +5,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::knitr::{Cell, Document};
+use crate::knitr::Cell;
+use crate::project::DocumentContext;
 use crate::syntax::excerpt;
 use crate::syntax::lines::{is_blank, lines};
 
@@ -30,12 +31,16 @@ pub(super) struct CellRow {
     preview: String,
 }
 
-pub(super) fn rows(document: &Document, indices: impl Iterator<Item = usize>) -> Vec<CellRow> {
-    indices.map(|index| CellRow::of(document, index)).collect()
+pub(super) fn rows(
+    context: &DocumentContext,
+    indices: impl Iterator<Item = usize>,
+) -> Vec<CellRow> {
+    indices.map(|index| CellRow::of(context, index)).collect()
 }
 
 impl CellRow {
-    fn of(document: &Document, index: usize) -> Self {
+    fn of(context: &DocumentContext, index: usize) -> Self {
+        let document = &context.member.document;
         let text = document.text();
         let preview =
             |line: Option<&str>| excerpt(line.unwrap_or_default().trim(), 0, PREVIEW_WIDTH);
@@ -47,7 +52,7 @@ impl CellRow {
                 label: chunk.label().unwrap_or_default().to_owned(),
                 options: chunk.options().all().len(),
                 lines: chunk.line_count(),
-                skipped: document.evaluates(chunk) == Some(false),
+                skipped: context.evaluates(chunk) == Some(false),
                 preview: preview(chunk.code_lines().find(|line| !is_blank(line))),
             },
             Cell::Prose(_) => {

@@ -10,7 +10,7 @@ use super::spec::{Reply, Tool};
 use super::view::{Extent, Target};
 use super::{Call, Effect, Failure, Group, Output};
 use crate::edit::Refusal;
-use crate::knitr::Document;
+use crate::project::DocumentContext;
 use crate::syntax::lines::normalised;
 
 const PAGE: usize = 500;
@@ -56,10 +56,13 @@ impl Tool for ListCells {
 }
 
 /// What `list_cells` gives, without pages.
-pub(crate) fn whole_outline(document: &Document, wants_json: bool) -> Result<Output, Failure> {
-    let cell_count = document.cells().len();
+pub(crate) fn whole_outline(
+    context: &DocumentContext,
+    wants_json: bool,
+) -> Result<Output, Failure> {
+    let cell_count = context.member.document.cells().len();
     Output::of(
-        Outline { cells: rows(document, 0..cell_count), cell_count, next_start: None },
+        Outline { cells: rows(context, 0..cell_count), cell_count, next_start: None },
         wants_json,
     )
 }

@@ -11,8 +11,8 @@ use super::spec::Tool;
 use super::view::Target;
 use super::{Call, Effect, Failure, Group};
 use crate::edit::{self, Edited, Renamed};
-use crate::knitr::{Family, Member};
-use crate::store::Location;
+use crate::project::Member;
+use crate::store::{Location, Problem, StoreError};
 
 /// Replace exact text inside cells: the shortest way to a small change. old_text must occur once,
 /// in the document or in the cell named, unless replace_all is set.
@@ -93,20 +93,28 @@ impl Tool for RenameChunk {
             path: member.path.clone(),
             dialect: member.document.dialect(),
         };
-        let mut family = Family::of(&location.path, store.open(&location)?, &store.neighbours());
-        let transaction = store.begin(family.members.iter().map(locate))?;
-        for member in &mut family.members {
-            member.document =
-                Arc::clone(transaction.document(&member.path).unwrap_or(&member.document));
+        let mut family = store.survey().family(&location.path, &store.open(&location)?);
+        let transaction = store.begin(family.members().iter().map(locate))?;
+        let is_locked = |member: &Member| {
+            transaction.document(&member.path).is_some_and(|it| it.text() == member.document.text())
+        };
+        // Another process may have saved a file between its first reading and its locking.
+        if !family.members().iter().all(is_locked) {
+            family = store.survey().family(&location.path, &store.open(&location)?);
+            if let Some(Member { path, .. }) = family.members().iter().find(|it| !is_locked(it)) {
+                return Err(
+                    StoreError { path: path.clone(), problem: Problem::ChangedMeanwhile }.into()
+                );
+            }
         }
-        let mut opened = call.opened(location, Arc::clone(&family.members[0].document)).guarded();
+        let mut opened = call.opened(location, Arc::clone(family.document())).guarded();
         let renamed = edit::rename_chunk(&family, opened.target(&self.target)?, &self.new_label)?;
 
         let (mut files, mut notes) = (Vec::new(), Vec::new());
         for Renamed { member, edited: Edited { document, focus, origins, .. }, references } in
             renamed
         {
-            let member = &family.members[member];
+            let member = &family.members()[member];
             notes.extend(
                 (references > 0)
                     .then(|| format!("References rewritten in {}: {references}.", member.name())),

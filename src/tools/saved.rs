@@ -14,7 +14,7 @@ use super::view::Opened;
 use super::{Call, Failure};
 use crate::check::{self, Code, Finding};
 use crate::edit::Edited;
-use crate::knitr::{Document, Family};
+use crate::knitr::Document;
 
 /// How many cells, and how many findings, a reply lists.
 const LISTED: usize = 40;
@@ -75,10 +75,10 @@ impl Call {
 
 impl Opened<'_> {
     pub fn introduced(&self, new: &Arc<Document>, origins: &[Option<usize>]) -> Vec<Finding> {
-        let files = self.call.store().neighbours();
-        check::introduced(&self.document, new, origins, |version| {
-            Family::of(&self.location.path, Arc::clone(version), &files)
-        })
+        let survey = self.call.store().survey();
+        let [before, after] =
+            [&self.document, new].map(|it| survey.context(&self.location.path, it));
+        check::introduced(&before, &after, origins, &survey)
     }
 
     /// Moves on to a version that has been saved, and reports on it.

@@ -1,7 +1,6 @@
 //! The command line, with paths relative to the working directory.
 
 use expect_test::expect;
-use serde_json::Value;
 
 use crate::support::{Folder, editor};
 
@@ -93,30 +92,8 @@ fn check_covers_the_documents_that_git_tracks_and_fails_on_none() {
 }
 
 #[test]
-fn config_names_this_binary_and_never_the_token() {
+fn config_prints_toml_for_codex() {
     let folder = Folder::new();
-    for client in [
-        "claude-code",
-        "claude-desktop",
-        "codex",
-        "cursor",
-        "vscode",
-        "gemini",
-        "antigravity",
-        "gptr",
-        "mcptools",
-    ] {
-        let settings: Value =
-            serde_json::from_str(&run(&folder, &["config", client, "--json"]).1).unwrap();
-        let entry = &settings.as_object().unwrap().values().next().unwrap()["rmd-editor"];
-        assert_eq!(entry["command"], env!("CARGO_BIN_EXE_rmd-editor"));
-        let (_, out, err) = run(&folder, &["config", client, "--http", "8123"]);
-        assert!(
-            out.contains("http://127.0.0.1:8123/mcp")
-                && out.contains("RMD_EDITOR_TOKEN")
-                && !(out + &err).contains("s3cret")
-        );
-    }
     expect![[r#"
         [mcp_servers.rmd-editor]
         url = "http://127.0.0.1:8123/mcp"

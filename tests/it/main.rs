@@ -13,6 +13,7 @@ mod family;
 mod http;
 mod kernels;
 mod layout;
+mod projects;
 mod properties;
 mod protocol;
 mod rendering;

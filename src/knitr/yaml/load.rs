@@ -5,16 +5,21 @@ use std::collections::HashMap;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
 use super::libyaml::Copy;
-use super::{YamlError, YamlProblem, scalar};
+use super::{Schema, YamlError, YamlProblem};
 use crate::knitr::{Pair, Value};
 use crate::limits::{ALIAS_NODES, DOCUMENT_BYTES, NESTING};
 
 /// The first document of the text, as `yaml::yaml.load` gives it.
 pub(crate) fn load(text: &str) -> Result<Value, YamlError> {
+    load_as(text, Schema::R)
+}
+
+/// The first document of the text, with the types that one program gives its scalars.
+pub(crate) fn load_as(text: &str, schema: Schema) -> Result<Value, YamlError> {
     let copy = Copy::of(text)?;
     // Only the last line of a text can lack its line break, which saphyr would make up.
     let open_end = (!text.ends_with(['\n', '\r'])).then(|| copy.text.chars().count());
-    let mut loader = Loader::default();
+    let mut loader = Loader { schema, ..Loader::default() };
     for event in Parser::new_from_str(&copy.text) {
         let (marker, result) = match event {
             Ok((event, span)) => (
@@ -71,6 +76,7 @@ enum Key {
 
 #[derive(Default)]
 struct Loader {
+    schema: Schema,
     open: Vec<Collection>,
     anchors: HashMap<usize, (Value, Size)>,
     expanded: Size,
@@ -84,7 +90,7 @@ impl Loader {
                 let is_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
                 let text =
                     text.strip_suffix('\n').filter(|_| is_block && is_at_open_end).unwrap_or(&text);
-                let value = scalar::resolve(text, style, tag.as_deref());
+                let value = self.schema.resolve(text, style, tag.as_deref());
                 let plain = (style == ScalarStyle::Plain).then_some(text);
                 self.finish(value, plain, anchor, Size { nodes: 1, bytes: text.len(), depth: 0 })
             }
@@ -165,12 +171,7 @@ impl Mapping {
             }
             Some(Key::Named { text, name }) => self.add(Pair { key: text, name, value }, false),
             Some(Key::Merge) => {
-                let sources = if let Value::List(items) = &value {
-                    items
-                } else {
-                    std::slice::from_ref(&value)
-                };
-                for source in sources {
+                for source in value.items() {
                     let Value::Map(pairs) = source else {
                         return Err(YamlProblem::Syntax("`<<` can only merge mappings".to_owned()));
                     };

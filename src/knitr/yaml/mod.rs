@@ -1,12 +1,13 @@
-//! YAML as R's yaml package reads it. saphyr parses; this layer gives R's types, R's verdicts where
-//! the two parsers differ, and the stated limits.
+//! YAML as R's yaml package reads it, or as Quarto does. saphyr parses; this layer gives their
+//! types, R's verdicts where its parser differs from saphyr, and the stated limits.
 
 mod libyaml;
 mod load;
 mod scalar;
 pub(crate) mod write;
 
-pub(crate) use load::{key_text, load};
+pub(crate) use load::{key_text, load, load_as};
+pub(crate) use scalar::Schema;
 
 use crate::limits::{ALIAS_NODES, NESTING};
 

@@ -1,9 +1,34 @@
-//! The types that R's yaml package gives to scalars: YAML 1.1, with its own quirks.
+//! The types that R and Quarto give to scalars.
 
 use logos::Logos;
 use saphyr_parser::{ScalarStyle, Tag};
 
 use crate::knitr::{Value, r};
+
+/// Whose reading of a bare word counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Schema {
+    /// R's yaml package: YAML 1.1, with its own quirks.
+    #[default]
+    R,
+    /// YAML 1.2, where `no` and `y` are text.
+    Quarto,
+}
+
+#[derive(Logos)]
+enum QuartoImplicit {
+    #[regex("~|null|Null|NULL")]
+    Null,
+    #[regex("true|True|TRUE")]
+    True,
+    #[regex("false|False|FALSE")]
+    False,
+    #[regex("0x[0-9a-fA-F]+", |_| 16)]
+    #[regex("0o[0-7]+", |_| 8)]
+    Prefixed(u32),
+    #[regex(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")]
+    Decimal,
+}
 
 #[derive(Logos)]
 enum Implicit {
@@ -27,16 +52,35 @@ enum Implicit {
     Real,
 }
 
-pub(super) fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Value {
-    let string = || Value::Text(text.to_owned());
-    let is_quoted = matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted);
-    match tag.map(|tag| tag.suffix.as_str()) {
-        Some("r" | "expr") if r::check_program(text).is_ok() => Value::from_r(text),
-        Some("null") => Value::Null,
-        Some("int" | "float" | "bool") => implicit(text).unwrap_or(Value::Missing(text.to_owned())),
-        None | Some("!") if !is_quoted => implicit(text).unwrap_or_else(string),
-        _ => string(),
+impl Schema {
+    pub(super) fn resolve(self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Value {
+        let string = || Value::Text(text.to_owned());
+        let is_quoted = matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted);
+        let implicit = if self == Self::R { implicit } else { quarto_implicit };
+        match tag.map(|tag| tag.suffix.as_str()) {
+            Some("r" | "expr") if self == Self::Quarto => Value::Code(text.to_owned()),
+            Some("r" | "expr") if r::check_program(text).is_ok() => Value::from_r(text),
+            Some("null") => Value::Null,
+            Some("int" | "float" | "bool") => {
+                implicit(text).unwrap_or(Value::Missing(text.to_owned()))
+            }
+            None | Some("!") if !is_quoted => implicit(text).unwrap_or_else(string),
+            _ => string(),
+        }
     }
+}
+
+fn quarto_implicit(text: &str) -> Option<Value> {
+    let mut lexer = QuartoImplicit::lexer(text);
+    let Some(token) = lexer.next() else { return Some(Value::Null) };
+    let number = match token.ok().filter(|_| lexer.remainder().is_empty())? {
+        QuartoImplicit::Null => return Some(Value::Null),
+        QuartoImplicit::True => return Some(Value::Bool(true)),
+        QuartoImplicit::False => return Some(Value::Bool(false)),
+        QuartoImplicit::Prefixed(radix) => f64::from(u32::from_str_radix(&text[2..], radix).ok()?),
+        QuartoImplicit::Decimal => text.parse().ok().filter(|it: &f64| it.is_finite())?,
+    };
+    Some(Value::Number(number, text.to_owned()))
 }
 
 fn implicit(text: &str) -> Option<Value> {

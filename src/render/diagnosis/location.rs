@@ -257,7 +257,9 @@ impl<'a> FailureSearch<'a> {
     /// The current document first.
     fn knitted_together(&self) -> Vec<Member> {
         let family = Family::of(&self.current.path, Arc::clone(&self.current.document), self.files);
-        family.knitted_with(0).into_iter().map(|at| family.members[at].clone()).collect()
+        let mut members = family.knitted_with(family.own);
+        members.sort_by_key(|&member| member != family.own);
+        members.into_iter().map(|at| family.members()[at].clone()).collect()
     }
 
     fn knitted(&self, Member { path, document }: &Member) -> KnittedDocument {

@@ -154,7 +154,8 @@ impl Opened<'_> {
 
     /// The outline lines of some cells, whose places the client then knows.
     pub fn outline(&self, indices: impl Iterator<Item = usize>) -> Vec<CellRow> {
-        let rows = rows(&self.document, indices);
+        let context = self.call.store().survey().context(&self.location.path, &self.document);
+        let rows = rows(&context, indices);
         self.show_places(rows.iter().map(|row| row.index));
         rows
     }

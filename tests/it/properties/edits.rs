@@ -3,7 +3,8 @@
 use arbitrary::{Result, Unstructured};
 use rmd_editor::check;
 use rmd_editor::edit::{self, Edited, NewChunk, Refusal, Reversal, TextEdit};
-use rmd_editor::knitr::{Cell, Chunk, Document, Family, Value};
+use rmd_editor::knitr::{Cell, Chunk, Document, Value};
+use rmd_editor::project::{Family, Survey};
 
 use super::generate::{self, ENGINES, HEADER_KEYS, KEYS, LABELS, pick};
 
@@ -142,10 +143,10 @@ impl Edit {
         let revised = old.revised(new.text()).unwrap();
         require(revised.cells() == new.cells(), "a revision is not the text's");
         let [before, after] = [alone(old), alone(&new)];
-        let versions = [&before, &after].map(|it| &it.members[0].document);
+        let survey = Survey::of_nothing();
         let introduced =
-            check::introduced(versions[0], versions[1], &edited.origins, |it| alone(it));
-        let all = check::family(&after);
+            check::introduced(&before.context, &after.context, &edited.origins, &survey);
+        let all = check::family(&survey.family("doc.Rmd".as_ref(), after.document()));
         require(introduced.iter().all(|it| all.contains(it)), "a problem is reported that is none");
         Some(new)
     }

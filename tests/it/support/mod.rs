@@ -21,6 +21,21 @@ pub fn program(name: &str) -> Command {
     command
 }
 
+/// Quarto, with the variables that activating its conda environment would set.
+pub fn quarto() -> Command {
+    let mut command = program("quarto");
+    if let Some(prefix) = std::env::var_os("RMD_EDITOR_TEST_PREFIX") {
+        let paths = [
+            ("QUARTO_DENO", "bin/deno"),
+            ("QUARTO_PANDOC", "bin/pandoc"),
+            ("QUARTO_DART_SASS", "bin/sass"),
+            ("QUARTO_SHARE_PATH", "share/quarto"),
+        ];
+        command.envs(paths.map(|(name, path)| (name, Path::new(&prefix).join(path))));
+    }
+    command
+}
+
 /// The binary under test, with the test environment on its `PATH`.
 pub fn editor() -> Command {
     program(env!("CARGO_BIN_EXE_rmd-editor"))
