@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Folder, Reply, Server, editor};
+use crate::support::{Folder, Reply, Server};
 
 fn append(server: &mut Server, path: &str, line: &str) -> Reply {
     server.on(path, "append_to_cell", json!({ "chunk": "log", "source": line }))
@@ -128,7 +128,7 @@ mod unix {
     use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
     use super::*;
-    use crate::support::program;
+    use crate::support::{editor, program};
 
     #[test]
     fn a_save_follows_symlinks_and_keeps_permissions() {

@@ -50,14 +50,18 @@ pub struct Folder {
 impl Folder {
     pub fn new() -> Self {
         let top = tempfile::tempdir().unwrap();
-        let path = top.path().canonicalize().unwrap().join("home/project");
+        let path = dunce::canonicalize(top.path()).unwrap().join("home").join("project");
         std::fs::create_dir_all(&path).unwrap();
         Self { path, _top: top }
     }
 
     /// The absolute path of a file in the folder, as tools take it.
     pub fn path(&self, name: &str) -> String {
-        self.path.join(name).to_str().unwrap().to_owned()
+        self.path
+            .join(name.replace('/', std::path::MAIN_SEPARATOR_STR))
+            .to_str()
+            .unwrap()
+            .to_owned()
     }
 
     /// Writes a file, and any folders above it, and returns its path.
