@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::print;
-use crate::mcp::{TOKEN_VARIABLE, token_from_environment};
+use crate::mcp::TOKEN_VARIABLE;
 use crate::tools::Failure;
 
 const NAME: &str = env!("CARGO_PKG_NAME");
@@ -43,7 +43,7 @@ impl Config {
         let client = self.client;
         let port = self.http.or((client == Client::Mcptools).then_some(MCPTOOLS_PORT));
         let entry = match port {
-            Some(port) => client.connecting(&format!("http://127.0.0.1:{port}/mcp"))?,
+            Some(port) => client.connecting(&format!("http://127.0.0.1:{port}/mcp")),
             None => client.starting(serde_json::to_value(std::env::current_exe()?)?),
         };
         // Advice goes to standard error, so that the output can be redirected into the file.
@@ -99,8 +99,11 @@ impl Client {
     fn advice_on_connecting(self, port: u16) -> String {
         let structured = if self.is_program() { " --structured" } else { "" };
         let token = match self.expands_variables() {
-            true => "Set the variable to the same secret for the client.",
-            false => "These settings hold its value, so keep them private.",
+            true => "Set the variable to the same secret for the client.".to_owned(),
+            false => format!(
+                "This client expands no variables, so replace {} with its value, and keep the file private.",
+                self.token()
+            ),
         };
         format!(
             "Keep `{NAME} serve --http {port}{structured}` running, with {TOKEN_VARIABLE} set. {token}"
@@ -121,24 +124,19 @@ impl Client {
         }
     }
 
-    /// How the settings spell the token: by the name of its variable wherever that works.
-    fn token(self) -> Result<String, Failure> {
+    /// What stands for the token. Its value is never printed, since output ends up in logs and chats.
+    fn token(self) -> String {
         match self {
-            _ if !self.expands_variables() => token_from_environment().ok_or_else(|| {
-                Failure::new(format!(
-                    "This client cannot read the token from a variable, so its settings must hold it. \
-                     Set {TOKEN_VARIABLE} to the server's token, and run this again."
-                ))
-            }),
-            Self::Cursor | Self::Vscode => Ok(format!("${{env:{TOKEN_VARIABLE}}}")),
-            _ => Ok(format!("${{{TOKEN_VARIABLE}}}")),
+            _ if !self.expands_variables() => format!("PASTE_{TOKEN_VARIABLE}_HERE"),
+            Self::Cursor | Self::Vscode => format!("${{env:{TOKEN_VARIABLE}}}"),
+            _ => format!("${{{TOKEN_VARIABLE}}}"),
         }
     }
 
-    fn connecting(self, url: &str) -> Result<Value, Failure> {
-        let bearer = format!("Bearer {}", self.token()?);
+    fn connecting(self, url: &str) -> Value {
+        let bearer = format!("Bearer {}", self.token());
         let headers = json!({ "Authorization": bearer });
-        Ok(match self {
+        match self {
             Self::ClaudeCode | Self::Vscode => {
                 json!({ "type": "http", "url": url, "headers": headers })
             }
@@ -156,6 +154,6 @@ impl Client {
             Self::Gemini => json!({ "httpUrl": url, "headers": headers }),
             Self::Antigravity => json!({ "serverUrl": url, "headers": headers }),
             Self::Cursor | Self::Gptr | Self::Mcptools => json!({ "url": url, "headers": headers }),
-        })
+        }
     }
 }

@@ -8,5 +8,5 @@ mod pacing;
 mod stdio;
 
 pub(crate) use handler::ServerOptions;
-pub(crate) use http::{TOKEN_VARIABLE, serve as serve_http, token_from_environment};
+pub(crate) use http::{TOKEN_VARIABLE, serve as serve_http};
 pub(crate) use stdio::serve as serve_stdio;

@@ -76,7 +76,7 @@ pub(crate) async fn serve(
 }
 
 /// The token that the user has chosen, if any.
-pub(crate) fn token_from_environment() -> Option<String> {
+fn token_from_environment() -> Option<String> {
     let token = std::env::var(TOKEN_VARIABLE).ok()?;
     Some(token.trim().to_owned()).filter(|token| !token.is_empty())
 }

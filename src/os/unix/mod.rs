@@ -141,7 +141,6 @@ impl Group {
 }
 
 /// Lets the child outlive this process, and spares it this one's Ctrl-C.
-#[allow(dead_code)]
 pub(crate) fn detach(command: &mut Command) {
     command.process_group(0);
 }

@@ -10,7 +10,6 @@ use std::time::Duration;
 use std::{env, io};
 
 pub(crate) use access::copy_access;
-#[allow(unused_imports)]
 pub(crate) use processes::{Group, detach, interrupt, is_alive, is_output_closed};
 pub(crate) use programs::{PROGRAM_SUBFOLDERS, PROGRAM_SUFFIXES, usual_folders};
 

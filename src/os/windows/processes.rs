@@ -58,7 +58,6 @@ impl Group {
 }
 
 /// Lets the child outlive this process, and spares it this one's Ctrl-C.
-#[allow(dead_code)]
 pub(crate) fn detach(command: &mut std::process::Command) {
     command.creation_flags(DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP);
 }

@@ -7,9 +7,17 @@ use crate::support::{HttpServer, editor};
 
 const TOKEN: (&str, &str) = ("RMD_EDITOR_TOKEN", "s3cret");
 
-/// Those whose settings can name an environment variable.
-const EXPANDING_CLIENTS: [&str; 7] =
-    ["claude-code", "codex", "cursor", "vscode", "gemini", "gptr", "mcptools"];
+const CLIENTS: [&str; 9] = [
+    "claude-code",
+    "claude-desktop",
+    "codex",
+    "cursor",
+    "vscode",
+    "gemini",
+    "antigravity",
+    "gptr",
+    "mcptools",
+];
 
 /// The server's entry in the settings, and the advice beside them.
 fn settings(arguments: &[&str]) -> (Value, String) {
@@ -22,15 +30,14 @@ fn settings(arguments: &[&str]) -> (Value, String) {
 
 #[test]
 fn clients_start_this_binary() {
-    let starting = EXPANDING_CLIENTS.into_iter().filter(|client| *client != "mcptools");
-    for client in starting.chain(["claude-desktop", "antigravity"]) {
+    for client in CLIENTS.into_iter().filter(|client| *client != "mcptools") {
         assert_eq!(settings(&[client]).0["command"], env!("CARGO_BIN_EXE_rmd-editor"));
     }
 }
 
 #[test]
-fn the_token_is_named_and_not_shown_wherever_that_works() {
-    for client in EXPANDING_CLIENTS {
+fn the_token_is_named_and_never_shown() {
+    for client in CLIENTS {
         let (entry, advice) = settings(&[client, "--http", "8123"]);
         let entry = entry.to_string();
         assert!(entry.contains("http://127.0.0.1:8123/mcp") && entry.contains(TOKEN.0), "{entry}");
@@ -39,33 +46,30 @@ fn the_token_is_named_and_not_shown_wherever_that_works() {
 }
 
 #[test]
-fn clients_that_expand_no_variables_get_in() {
+fn clients_that_expand_no_variables_get_in_once_the_token_is_pasted() {
     let server = HttpServer::start(editor().arg("serve").envs([TOKEN]));
     let status = |header| server.post(&[header], &initialize_message()).status;
     let port = server.address.rsplit(':').next().unwrap();
+    let filled_in = |client| -> Value {
+        const PLACEHOLDER: &str = "PASTE_RMD_EDITOR_TOKEN_HERE";
+        let (entry, advice) = settings(&[client, "--http", port]);
+        assert!(advice.contains(&format!("replace {PLACEHOLDER}")), "{advice}");
+        serde_json::from_str(&entry.to_string().replace(PLACEHOLDER, TOKEN.1)).unwrap()
+    };
 
-    let (antigravity, _) = settings(&["antigravity", "--http", port]);
+    let antigravity = filled_in("antigravity");
     assert_eq!(antigravity["serverUrl"], server.url());
     let value = antigravity["headers"]["Authorization"].as_str().unwrap();
     assert_eq!(status(("Authorization", value)), 200);
 
     // The bridge fills in the variables of `env`, which are all that Claude Desktop gives it.
-    let (desktop, _) = settings(&["claude-desktop", "--http", port]);
+    let desktop = filled_in("claude-desktop");
     let mut header = desktop["args"][4].as_str().unwrap().to_owned();
     assert!(desktop["args"][2] == server.url() && !header.contains(' '));
     for (name, value) in desktop["env"].as_object().unwrap() {
         header = header.replace(&format!("${{{name}}}"), value.as_str().unwrap());
     }
     assert_eq!(status(header.split_once(':').unwrap()), 200);
-}
-
-#[test]
-fn settings_that_would_lack_the_token_are_not_printed() {
-    let mut command = editor();
-    command.args(["config", "antigravity", "--http", "8123"]).env_remove(TOKEN.0);
-    let output = command.output().unwrap();
-    assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("Set RMD_EDITOR_TOKEN"));
 }
 
 #[test]
