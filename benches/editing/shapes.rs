@@ -8,7 +8,7 @@ use crate::{in_memory, medians, place};
 const COUNT: usize = 3_000;
 
 /// A name, and a text whose part between `«` and `»` is repeated with its number for each `§`.
-const SHAPES: [(&str, &str); 24] = [
+const SHAPES: [(&str, &str); 30] = [
     ("Unclosed chunks", "# x\n«```{r}\nx\n»"),
     ("Mismatched fences", "# x\n«```{r}\nx\n````\n»"),
     ("Unclosed code blocks", "# x\n«~~~ x§\n```` x\n»"),
@@ -32,6 +32,12 @@ const SHAPES: [(&str, &str); 24] = [
     ("Code references", "# x\n```{r x}\nx\n```\n```{r, dependson=c('x'«, 'x'»)}\n«<<x>>\n»```\n"),
     ("Missing children", "# x\n«```{r, child='x§.Rmd'}\n```\n{{< include x§.qmd >}}\n»"),
     ("Glued headings", "# x\n«x\n# h§\n»"),
+    ("Unclosed links", "# x\n```{r x}\nx\n```\n@fig-x «[a](b ![c](<d [e](f \"g »"),
+    ("Unclosed attributes", "# x\n```{r x}\nx\n```\n@fig-x «[a]{b={ »\n\n«::: {a=\"\n\n»"),
+    ("Unclosed tags", "# x\n```{r x}\nx\n```\n@fig-x «<a b=' <c:d »"),
+    ("Unclosed math", "# x\n```{r x}\nx\n```\n@fig-x «$§ \\$ @{a »"),
+    ("Nested shortcodes", "# x\n```{r x}\nx\n```\n@fig-x «{{< include »« >}}»"),
+    ("Unclosed YAML blocks", "# x\n«\n--- \na: §\n<pre>\n»"),
     ("Nested divs", "# x\n«::: x\n## h§\n»"),
 ];
 

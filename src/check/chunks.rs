@@ -26,8 +26,8 @@ pub(super) fn check<'a>(
     let mut checker = Checker {
         document,
         uses_knitr: engine == Engine::Knitr,
-        slips: HashMap::new(),
-        is_whole: OnceCell::new(),
+        suggestions: HashMap::new(),
+        is_standalone: OnceCell::new(),
         custom_names: OnceCell::new(),
         findings: Vec::new(),
     };
@@ -63,8 +63,8 @@ pub(super) fn is_label_in_lines(document: &Document, stop: &Stop) -> bool {
 struct Checker<'a> {
     document: &'a Document,
     uses_knitr: bool,
-    slips: HashMap<&'a str, Option<&'static str>>,
-    is_whole: OnceCell<bool>,
+    suggestions: HashMap<&'a str, Option<&'static str>>,
+    is_standalone: OnceCell<bool>,
     custom_names: OnceCell<HashSet<&'a str>>,
     findings: Vec<Finding>,
 }
@@ -99,13 +99,14 @@ impl<'a> Checker<'a> {
 
     fn unusable_value(&mut self, placed: PlacedChunk, option: &ChunkOption) {
         let (name, winner) = (option.name(), option.winner());
-        // R may also come with an included file or, without a header, from an including one.
-        let is_whole =
+        // A document without R chunks may still run in knitr: it may include a file that has some,
+        // or, if it has no header, be included by one.
+        let is_standalone =
             || self.document.front_matter().is_some() && self.document.includes().is_empty();
         let is_jupyter = || {
             !self.uses_knitr
                 && placed.chunk.engine() == "python"
-                && *self.is_whole.get_or_init(is_whole)
+                && *self.is_standalone.get_or_init(is_standalone)
         };
         let (value, is_yaml) =
             (winner.written_value(), winner.location == OptionLocation::YamlLines);
@@ -139,7 +140,7 @@ impl<'a> Checker<'a> {
         };
         let slip =
             || slip_for(name, names::known()).filter(|known| !is_respelling(known) && !is_custom());
-        if let Some(known) = *self.slips.entry(name).or_insert_with(slip) {
+        if let Some(known) = *self.suggestions.entry(name).or_insert_with(slip) {
             let known = if option.winner().location == OptionLocation::YamlLines {
                 names::dashed(known)
             } else {
@@ -244,7 +245,7 @@ impl<'a> Checker<'a> {
     }
 }
 
-/// The names that code asks for with `$` or sets a hook on. Either makes any name a real option.
+/// The names that the code reads with `$` or sets a hook for. These may be the user's own options.
 fn custom_names(text: &str) -> HashSet<&str> {
     let ends_name = |c: char| !c.is_alphanumeric() && !"._".contains(c);
     let asked = text.split('$').skip(1).filter_map(|after| after.split(ends_name).next());
@@ -253,7 +254,7 @@ fn custom_names(text: &str) -> HashSet<&str> {
     asked.chain(assigned.take_while(|_| has_hooks)).collect()
 }
 
-/// The known option that a line sets, if its marks are `open` give or take spaces.
+/// The known option that a line tries to set, if it starts with the mark `open`, ignoring spaces.
 fn attempted_key<'a>(line: &'a str, open: &str) -> Option<&'a str> {
     let rest = line
         .strip_prefix(open.trim_end_matches(['|', ' ']))?

@@ -13,7 +13,7 @@ pub(super) fn check(document: &Document) -> Vec<Finding> {
     });
     let stray = document.stray_div_fences().iter().map(|fence| {
         let message = "this fence closes no div, and shows as text";
-        let fix = "Remove it, or open the div above it.";
+        let fix = "Remove it, or open the div above it. An opening fence needs a blank line above it, and one word or valid attributes such as `{.note key=\"value\"}`.";
         Finding::new(Code::StrayDivFence, fence.clone(), message, fix)
     });
     let findings: Vec<_> = unclosed.chain(stray).collect();

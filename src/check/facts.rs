@@ -1,5 +1,8 @@
-//! What cells offer to each other and ask of each other. An edit can break a link only by taking
-//! an offer away or by asking for more, so most edits need no look at the rest of the family.
+//! Decides which checks across cells and files an edit makes necessary.
+//!
+//! A *fact* is something that a cell defines, such as a label, or uses, such as a reference. An edit
+//! can only break a link by removing a definition or adding a use, or by adding a label that
+//! clashes. Most edits do none of these, and then the other files are not read.
 
 use std::ops::Range;
 
@@ -57,7 +60,7 @@ impl<'a> Changes<'a> {
         self.0.iter().any(|(fact, is_gained)| fact.puts_at_risk(link, *is_gained))
     }
 
-    /// Whether something has gone that other files may refer to.
+    /// Whether the edit removed a label or an anchor, to which other files may refer.
     pub fn remove_a_name(&self) -> bool {
         self.0
             .iter()

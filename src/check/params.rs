@@ -31,7 +31,8 @@ pub(super) fn check(family: &Family) -> Vec<Finding> {
         next.is_some_and(|key| *key == it.name || (it.is_partial && key.starts_with(&it.name)))
     };
     undeclared.retain(|it| !is_declared(it));
-    // Without a header it is some other document's child, and a script may make `params` too.
+    // Nothing is reported if `params` may come from elsewhere: from a parent document, when there is
+    // no header, or from a script.
     let is_unknown = || {
         let runs_scripts =
             |it: &&Document| it.text().contains("source(") || it.text().contains("load(");

@@ -1,4 +1,5 @@
-//! Which blocks of one version of a document are which in another, where no edit of ours tells.
+//! Matches the blocks of two versions of a document by their content. This is for changes made by
+//! another program, where no edit of ours recorded which cell went where.
 
 use std::hash::Hash;
 use std::ops::Range;
@@ -40,7 +41,7 @@ impl Difference {
 pub struct Alignment {
     /// Where the versions differ. The YAML header never shares a difference with a cell.
     pub differences: Vec<Difference>,
-    /// For each new block, the old one that it equals and whose place it has.
+    /// For each new block, the index that it had in the old version, if it is unchanged.
     pub origins: Vec<Option<usize>>,
 }
 

@@ -35,8 +35,7 @@ pub fn add_chunk(document: &Document, index: usize, new: &NewChunk) -> Result<Ed
     draft.commit()
 }
 
-/// Inserts Markdown, a blank line apart from any prose that it touches, with which it then is
-/// one cell.
+/// Inserts Markdown. Next to other prose it is set off by a blank line, and the two become one cell.
 pub fn add_prose(document: &Document, index: usize, text: &str) -> Result<Edited, Refusal> {
     let mut draft = draft_for_insertion(document, index)?;
     if !text.is_empty() {
@@ -68,7 +67,7 @@ pub fn delete_cell(document: &Document, index: usize) -> Result<Edited, Refusal>
     draft.commit()
 }
 
-/// Moves a cell so that it has the index `to`, before any prose that now touches joins up.
+/// Moves a cell to the index `to`. Prose cells that become neighbours are joined afterwards.
 pub fn move_cell(document: &Document, from: usize, to: usize) -> Result<Edited, Refusal> {
     cell(document, from).and(cell(document, to))?;
     if from != to {

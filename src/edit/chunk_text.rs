@@ -1,4 +1,5 @@
-//! Writing a chunk's lines anew, while its option lines stay option lines and its code stays code.
+//! Rewrites the lines of a chunk, and refuses a change that would turn option lines into code or
+//! code into option lines.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -49,7 +50,7 @@ pub(super) fn write(chunk: &Chunk, new: &[&str], ending: LineEnding) -> Result<C
     Ok(assemble(Header { end: &end, ..header }, &body, &closing, "", ending))
 }
 
-/// The chunk with a whole new text, which is all that it then holds.
+/// The chunk with its whole text replaced, option lines included.
 pub(super) fn set_text(chunk: &Chunk, text: &str, ending: LineEnding) -> Result<Chunk, Refusal> {
     let text = NewText::code(text, Some(chunk))?;
     let new = lines_of_text(text.as_str());
@@ -58,7 +59,7 @@ pub(super) fn set_text(chunk: &Chunk, text: &str, ending: LineEnding) -> Result<
     Ok(result)
 }
 
-/// The chunk with a new text, and whether it kept its option lines for want of new ones.
+/// The chunk with a new text. It keeps its option lines if the text brings none, and the flag says so.
 pub(super) fn replace(
     chunk: &Chunk,
     text: &str,
@@ -144,21 +145,22 @@ pub(super) fn same_option_lines(before: &Chunk, after: &Chunk) -> Result<(), Ref
     }
 }
 
-/// Refuses a new line that looks like an option line but is code, unless `held` had it as code.
+/// Refuses a new line that looks like an option line but would be read as code, unless the old chunk
+/// already had that line as code.
 fn check_option_lines(
     result: &Chunk,
     new: Range<usize>,
     first_number: usize,
-    held: Option<&Chunk>,
+    old: Option<&Chunk>,
 ) -> Result<(), Refusal> {
     let code =
         result.lines().enumerate().take(new.end).skip(new.start.max(result.option_line_count()));
     let mut late = code
         .filter_map(|(at, line)| Some((at, line, Comment::starting(result.engine(), line)?)))
         .peekable();
-    let held: HashSet<_> =
-        held.filter(|_| late.peek().is_some()).into_iter().flat_map(Chunk::code_lines).collect();
-    match late.find(|(_, line, _)| !held.contains(line)) {
+    let old: HashSet<_> =
+        old.filter(|_| late.peek().is_some()).into_iter().flat_map(Chunk::code_lines).collect();
+    match late.find(|(_, line, _)| !old.contains(line)) {
         Some((at, line, Comment { close, .. })) => Err(Refusal::LateOptionLine {
             line: at - new.start + first_number,
             text: excerpt(line, 0, 80),

@@ -1,10 +1,10 @@
-//! Where two versions of a document differ, so that only those places need a second look.
+//! Where two versions of a document differ, so that only those cells are checked again.
 
 use std::ops::Range;
 
 use crate::knitr::Document;
 
-/// The cells of each version that were not handed on unchanged, under the same neighbour.
+/// The cells of each version that changed, were added or removed, or now follow a different cell.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Delta {
     /// Runs of indices in the old version.

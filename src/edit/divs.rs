@@ -4,7 +4,7 @@ use super::Refusal;
 use crate::knitr::{Div, Document};
 use crate::syntax::{LineIndex, excerpt};
 
-/// Refuses to take a cell from its place if it holds a fence whose partner would stay behind.
+/// Refuses to move or delete a cell that holds only one of a div's two fences.
 pub(super) fn require_whole_divs(document: &Document, index: usize) -> Result<(), Refusal> {
     let [closed, opened] = split_divs(document, index);
     match closed.iter().chain(&opened).find(|div| div.close.is_some()) {
@@ -13,7 +13,7 @@ pub(super) fn require_whole_divs(document: &Document, index: usize) -> Result<()
     }
 }
 
-/// Refuses a new text for a cell that lacks a fence whose partner is in another cell.
+/// Refuses a cell's new text if it drops a div's fence while the other fence is in another cell.
 pub(super) fn require_kept_fences(
     old: &Document,
     new: &Document,

@@ -1,8 +1,8 @@
 //! The pipeline that every edit goes through.
 //!
-//! An edit rearranges green nodes in a [`Draft`]. Committing it mends the joins, serialises the
-//! nodes, parses the text again and demands the same nodes back, then asks whether knitr would still
-//! accept it.
+//! An edit rearranges green nodes in a [`Draft`]. Committing it adds the line breaks and fences
+//! that cells need between them, and serialises the nodes. It then checks that parsing that text
+//! gives the same nodes, and that knitr would still accept it.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -69,7 +69,7 @@ impl<'a> Draft<'a> {
             self.mend_joins();
         }
         let mut document = self.read_back()?;
-        if self.free_headings(&document) {
+        if self.separate_glued_headings(&document) {
             self.mend_joins();
             document = self.read_back()?;
         }
@@ -92,7 +92,7 @@ impl<'a> Draft<'a> {
         self.pieces.iter().map(|piece| piece.origin).collect()
     }
 
-    /// The index that the piece has in the base, if it is that cell unchanged.
+    /// The piece's index in the original document, if the edit has not changed it.
     fn kept(&self, piece: &Piece) -> Option<usize> {
         piece.origin.filter(|&at| self.base.cells().get(at) == Some(&piece.cell))
     }
@@ -116,7 +116,8 @@ impl<'a> Draft<'a> {
         });
         for index in 0..self.pieces.len() {
             let (piece, next) = (&self.pieces[index], self.pieces.get(index + 1));
-            // A piece that kept both its neighbours needs nothing, which spares reading most.
+            // An unchanged piece that is still followed by the same cell needs nothing. That is true of
+            // most pieces, so their text is never read.
             let kept = self.kept(piece).filter(|&at| at > 0 && index > 0);
             if kept.is_some_and(|at| next.and_then(|next| self.kept(next)) == Some(at + 1)) {
                 continue;
@@ -140,7 +141,8 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// The chunk with the closing line that it needs before `after`, if that is not the one it has.
+    /// The chunk with the closing fence and line break that it needs before the text `after`, or
+    /// none if it already has them.
     fn closed(&self, index: usize, chunk: &Chunk, after: &str) -> Option<Chunk> {
         let (header, closing) = (chunk.header(), chunk.closing());
         let is_on_first_line = index == 0 && self.front_matter.is_none();
@@ -179,7 +181,8 @@ impl<'a> Draft<'a> {
         TooLarge::check(text)
     }
 
-    /// The new document keeps the planned nodes, and with them all that is known about them.
+    /// Serialises the draft and checks that the text parses into the planned nodes. The new document
+    /// reuses those nodes, so their options need not be parsed again.
     fn read_back(&self) -> Result<Document, Refusal> {
         let (text, front_matter) = (self.serialise()?, self.front_matter.clone());
         let cells: Vec<_> = self.pieces.iter().map(|piece| piece.cell.clone()).collect();
@@ -225,7 +228,7 @@ impl<'a> Draft<'a> {
 
     /// Puts a blank line above each heading that the edit left directly under prose or a chunk.
     /// Returns whether there was any.
-    fn free_headings(&mut self, document: &Document) -> bool {
+    fn separate_glued_headings(&mut self, document: &Document) -> bool {
         fn glued(
             document: &Document,
             runs: Vec<Range<usize>>,

@@ -21,7 +21,7 @@ const CAPTION_OPTIONS: [&str; 8] = [
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Spacing {
     EveryChunk,
-    /// For a whole draft, whose layout is the caller's own.
+    /// Only those with a caption. This is for a whole document that the caller has laid out.
     CaptionedChunks,
 }
 

@@ -1,5 +1,5 @@
-//! Merging chunks. Every option survives where knitr reads it, with one value; only the later
-//! chunks' labels go.
+//! Merging chunks. The merged chunk has every option of every chunk, and the first one's label.
+//! Chunks that give one option different values are refused.
 
 use std::collections::HashMap;
 
@@ -94,7 +94,7 @@ pub fn merge_chunks(document: &Document, start: usize, end: usize) -> Result<Edi
     draft.commit()
 }
 
-/// The chunks of the range, if nothing about any one of them stands in the way.
+/// The chunks of the range, or the refusal for the first cell that cannot be merged.
 fn mergeable(
     document: &Document,
     start: usize,
@@ -168,7 +168,7 @@ fn check_fences(
     }
 }
 
-/// A chunk's option lines without some entries, if the rest can stand without them.
+/// A chunk's option lines without some entries, or none if the rest would not be valid.
 fn lines_without(chunk: &Chunk, dropped: &[&Spelling]) -> Option<String> {
     let Some(lines) = &chunk.options().lines else { return Some(String::new()) };
     let Items::Yaml(entries) = &lines.items else { return None };

@@ -1,8 +1,8 @@
 //! Tree to tree, or a refusal.
 //!
-//! An edit takes a [`Document`] and returns a new one; it does no I/O. Every edit goes through
-//! one pipeline (`draft`), which gives back each byte that the edit did not mean to change and
-//! proves that the result reads back as planned.
+//! An edit takes a [`Document`](crate::knitr::Document) and returns a new one; it does no I/O. Every edit goes through
+//! one pipeline (`draft`), which keeps every byte that the edit did not mean to change, and parses
+//! the result again to check that it is what the edit planned.
 
 mod alignment;
 mod cells;
@@ -11,8 +11,10 @@ mod create;
 mod delta;
 mod divs;
 mod draft;
+mod edited;
 mod front_matter;
 mod joins;
+mod lookup;
 mod merge;
 mod new_text;
 mod option_value;
@@ -34,7 +36,9 @@ pub use cells::{
 };
 pub use create::{NewDocument, create};
 pub use delta::Delta;
+pub use edited::Edited;
 pub use front_matter::{remove_key, set_key};
+pub use lookup::{cell, chunk};
 pub use merge::merge_chunks;
 pub use options::{remove_option, set_option};
 pub use refusal::Refusal;
@@ -44,29 +48,3 @@ pub use reversal::Reversal;
 pub use sections::move_section;
 pub use split::split_chunk;
 pub use text_edit::TextEdit;
-
-use crate::knitr::{Cell, Chunk, Document};
-
-/// The result of an edit that was not refused. Its text may equal the old one.
-#[derive(Debug)]
-pub struct Edited {
-    /// The new document.
-    pub document: Document,
-    /// The cells that the edit wrote, moved or joined, by their new indices.
-    pub focus: Vec<usize>,
-    /// For each cell, the index that it had; none for a new one.
-    pub origins: Vec<Option<usize>>,
-    /// Whether the chunk kept option lines that its new text did not repeat.
-    pub kept_option_lines: bool,
-}
-
-/// The cell at an index, or the refusal that says which indices exist.
-pub fn cell(document: &Document, index: usize) -> Result<&Cell, Refusal> {
-    let count = document.cells().len();
-    document.cells().get(index).ok_or(Refusal::NoSuchCell { index: index as i64, count })
-}
-
-/// The chunk at an index.
-pub fn chunk(document: &Document, index: usize) -> Result<&Chunk, Refusal> {
-    cell(document, index)?.as_chunk().ok_or(Refusal::NotAChunk(index))
-}

@@ -29,7 +29,7 @@ impl NewText {
         }
     }
 
-    /// Text that cannot end a chunk, but for lines that `chunk` holds as code already.
+    /// Text with no line that could end a chunk. Lines that `chunk` already has as code are allowed.
     pub fn code(text: &str, chunk: Option<&Chunk>) -> Result<Self, Refusal> {
         let (text, mut held) = (Self::new(text)?, None);
         let found = text.find_fence(|line, role| {

@@ -18,7 +18,7 @@ pub(super) fn key(text: &str) -> Result<String, Refusal> {
     if is_bad { Err(Refusal::BadKey(excerpt(text, 0, 80))) } else { Ok(name) }
 }
 
-/// One R expression. Words that could only be a mistake as R code are read as they were meant.
+/// One R expression. Words that could only be a mistake in R, such as `false`, are corrected.
 pub(super) fn code(key: &str, text: &str) -> Result<String, Refusal> {
     let text = one_line(text, "value")?;
     if text.is_empty() {
@@ -41,7 +41,7 @@ pub(super) fn code(key: &str, text: &str) -> Result<String, Refusal> {
     }
 }
 
-/// What code such as `F`, `5L` or `c("a", "b")` stands for, where there is no R to ask.
+/// The value of constant code such as `F`, `5L` or `c("a", "b")`, for documents that run without R.
 pub(super) fn constant(code: &str) -> Option<Value> {
     let scalar = |code: &str| match Value::from_r(code) {
         name @ Value::Code(_) => name.as_bool().map(Value::Bool).or_else(|| {

@@ -1,5 +1,6 @@
-//! Setting and removing chunk options. Setting rewrites the spelling that knitr uses and deletes
-//! the rest; ways to write the value are tried in order until one reads back.
+//! Setting and removing chunk options. If an option is written several times, setting it rewrites
+//! the copy that knitr uses and deletes the others. Ways to write the value are tried in order, until
+//! parsing the chunk again gives that value.
 
 use super::draft::Draft;
 use super::rewrite::{Changes, Rewrite, check_errors, require, same_spellings};
@@ -61,7 +62,8 @@ impl<'a> OptionEditor<'a> {
         self.chunk.options()
     }
 
-    /// What a key names, the winner first: an option's spellings, or a name that lacks its value.
+    /// Everywhere that the key is written, starting with the copy that knitr uses. This includes the
+    /// key written without a value.
     fn spellings(&self, key: &str) -> Result<Vec<&'a Spelling>, Refusal> {
         let strays = self.options().strays();
         if key == "label" && strays.len() > 1 {
@@ -200,7 +202,7 @@ impl<'a> OptionEditor<'a> {
             .unwrap_or(Err(Refusal::EmptyLabel))
     }
 
-    /// Whether a new key goes in an option line, if that reads back.
+    /// Whether to try writing a new key as an option line before trying the header.
     fn takes_line(&self, key: &str) -> bool {
         match (self.options().lines.as_ref().map(|lines| &lines.items), self.dialect) {
             (Some(Items::R(_)), _) | (None, Dialect::RMarkdown) => false,
@@ -235,7 +237,7 @@ impl<'a> OptionEditor<'a> {
         }
     }
 
-    /// The first candidate that is right, or else why the first one is wrong.
+    /// The chunk from the first candidate that parses as intended, or else the first one's refusal.
     fn first_that_reads_back(
         &self,
         candidates: &[Changes],
@@ -253,7 +255,7 @@ impl<'a> OptionEditor<'a> {
         Some(first.or_else(|refusal| results.find_map(Result::ok).ok_or(refusal)))
     }
 
-    /// Demands that all but the `old` spellings, and those of the key being set, say what they did.
+    /// Checks that the change left every other option as it was. `old` are the spellings that it removed.
     fn check_rest(
         &self,
         old: &[&Spelling],

@@ -2,7 +2,7 @@
 
 use crate::knitr::Cell;
 
-/// Unlike a document's cells, two pieces of prose may be neighbours.
+/// A cell in a draft. Unlike in a document, two pieces of prose may be neighbours.
 #[derive(Clone)]
 pub(super) struct Piece {
     pub cell: Cell,
@@ -10,7 +10,7 @@ pub(super) struct Piece {
     pub origin: Option<usize>,
     /// The index of the cell that its last line came from, which differs where cells were joined.
     pub bottom_origin: Option<usize>,
-    /// The caller is told where this piece ends up.
+    /// Whether [`Edited::focus`](super::Edited::focus) reports this piece's new index.
     pub is_focus: bool,
 }
 

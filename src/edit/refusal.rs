@@ -1,4 +1,4 @@
-//! Why an edit was refused. Each message names the cause, the place and the way out.
+//! Why an edit was refused. Each message names the cause, the place and what to do instead.
 
 use crate::knitr::{OptionError, StopReason, TooLarge, YamlProblem};
 use crate::limits::{NESTING, YAML_KEY_CHARS};

@@ -27,8 +27,8 @@ pub struct Renamed {
 /// Relabels a chunk of the family's own document. Returns that document, then the other members
 /// that change.
 ///
-/// Where another chunk with code has the same label, references cannot be told to mean this one,
-/// and stay.
+/// If another chunk with code has the same label, a reference could mean either, so references are
+/// left unchanged.
 pub fn rename_chunk(
     family: &Family,
     index: usize,
@@ -54,7 +54,7 @@ pub fn rename_chunk(
     let rename = Rename::plan(family, index, target.label().unwrap_or_default(), &new)?;
     let mut files = Vec::new();
     for (member, document) in family.members().iter().map(|it| &it.document).enumerate() {
-        let places = places_of(document, rename.old);
+        let places = cells_mentioning(document, rename.old);
         let references = references_at(document, &places);
         let renamed: Vec<_> =
             references.iter().map(|it| rename.of(member, it)).collect::<Result<_, _>>()?;
@@ -97,12 +97,14 @@ struct Rename<'a> {
     family: &'a Family,
     old: &'a str,
     new: &'a str,
-    /// By member and index: the chunk, and the empty chunks that repeat its label to run its code.
+    /// The chunks to relabel, each as a member and a cell index: the target, and the empty chunks
+    /// that repeat its label in order to run its code again.
     chunks: Vec<(usize, usize)>,
-    /// The members whose code references, and whose cross-references, mean this chunk.
+    /// The members in which `<<label>>` and options such as `ref.label` mean this chunk.
     code_scope: Vec<usize>,
+    /// The members in which a cross-reference means this chunk.
     book_scope: Vec<usize>,
-    /// Every label and anchor of the family.
+    /// The family's labels and anchors that contain the old label.
     defined: HashSet<String>,
 }
 
@@ -118,13 +120,14 @@ impl<'a> Rename<'a> {
         let circle = family.knitted_with(family.own);
         let anchors = |member: usize, label: &str| {
             let document = &family.members()[member].document;
-            let places = places_of(document, label).into_iter();
+            let places = cells_mentioning(document, label).into_iter();
             places.flat_map(|place| document.anchors_in(document.range_of(place)))
         };
         // Chapters that are knitted apart still share their cross-references.
         let is_cited = |label: &str| {
             family.members().iter().any(|it| {
-                let references = references_at(&it.document, &places_of(&it.document, label));
+                let references =
+                    references_at(&it.document, &cells_mentioning(&it.document, label));
                 references.iter().any(|it| it.is_cross_reference() && it.name == label)
             })
         };
@@ -201,17 +204,19 @@ impl<'a> Rename<'a> {
 }
 
 /// A cell's index, or none for the YAML header.
-type Place = Option<usize>;
+type CellOrHeader = Option<usize>;
 
-/// The places that could mention a label. Its first letter may be a capital there.
-fn places_of(document: &Document, label: &str) -> Vec<Place> {
+/// The cells, and the header, whose text could mention a label. The search leaves out the label's
+/// first letter, since `@Fig-x` refers to `fig-x`.
+fn cells_mentioning(document: &Document, label: &str) -> Vec<CellOrHeader> {
     let rest = label.get(1..).filter(|rest| !rest.is_empty()).unwrap_or(label);
     let (finder, cells) = (Finder::new(rest), (0..document.cells().len()).map(Some));
-    let holds = |place: &Place| finder.find(document.text()[document.range_of(*place)].as_bytes());
+    let holds =
+        |place: &CellOrHeader| finder.find(document.text()[document.range_of(*place)].as_bytes());
     [None].into_iter().chain(cells).filter(|place| holds(place).is_some()).collect()
 }
 
-fn references_at(document: &Document, places: &[Place]) -> Vec<Reference> {
+fn references_at(document: &Document, places: &[CellOrHeader]) -> Vec<Reference> {
     places.iter().flat_map(|&place| document.references_in(document.range_of(place))).collect()
 }
 

@@ -24,7 +24,8 @@ pub fn replace_text(
         Some(index) => cell(document, index).map(|_| index..index + 1)?,
         None => 0..document.cells().len(),
     };
-    // Any one line of a match is in the cell's bytes too, whatever its indentation and line ending.
+    // Indentation and line endings may differ between a cell's text and its bytes, but a single line
+    // of `old` is the same in both. Searching the bytes for one line rules out most cells quickly.
     let longest = old.split('\n').max_by_key(|line| line.len()).unwrap_or_default();
     let finder = Finder::new(longest);
     let likely = range.clone().filter(|&index| {

@@ -10,10 +10,10 @@ use crate::syntax::{BOM, LineEnding};
 /// What it takes to undo one edit. It keeps only the old text of the blocks that the edit changed.
 #[derive(Debug)]
 pub struct Reversal {
-    /// Of the version that the edit made.
+    /// The fingerprints of the version that the edit made.
     fingerprints: Arc<[Fingerprint]>,
     ending: LineEnding,
-    /// In order, and apart.
+    /// In order, and not overlapping.
     patches: Vec<Patch>,
     dropped_bom: bool,
     knitr_accepted_it: bool,
@@ -21,15 +21,15 @@ pub struct Reversal {
 
 #[derive(Debug)]
 struct Patch {
-    /// The blocks of the edited version that go.
+    /// The blocks of the edited version that undoing replaces.
     blocks: Range<usize>,
     old_text: String,
-    /// The edit only changed line breaks here, so the undoing can do without this patch.
+    /// The edit only changed line breaks here, so undoing may skip this patch if it no longer fits.
     is_spacing: bool,
 }
 
 impl Reversal {
-    /// The way from `new` back to `old`.
+    /// Records how to get from `new` back to `old`.
     pub fn between(old: &Document, new: &Document) -> Self {
         let alignment = Alignment::between(old.fingerprints(), new.fingerprints());
         let rewritten = alignment.differences.iter().map(|difference| Patch {
@@ -100,7 +100,8 @@ fn present_place(blocks: &Range<usize>, later: &[Difference]) -> Option<Range<us
         None => blocks.start,
     };
     let is_untouched = later.get(above).is_none_or(|next| {
-        // A gap between two cells is still there if both were only rewritten.
+        // The edit removed blocks here. Their position is still known if the cells on either side
+        // were only rewritten.
         next.old.start >= blocks.end || (blocks.is_empty() && next.old.len() == next.new.len())
     });
     is_untouched.then_some(start..start + blocks.len())

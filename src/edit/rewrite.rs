@@ -1,4 +1,4 @@
-//! Writing a chunk's header and option lines anew, while its code and fence keep their bytes.
+//! Rewrites a chunk's header and option lines, and leaves its code and closing fence untouched.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, VecDeque};
@@ -12,7 +12,8 @@ use crate::syntax::lines::{ends_line, normalised};
 use crate::syntax::option_lines::Comment;
 use crate::syntax::{AstNode, LineEnding, Node, excerpt};
 
-/// A chunk of these parts, each ending its line if anything, `after` included, follows it.
+/// Builds a chunk from its parts. A part gets a final line break if any text follows it, where
+/// `after` is the text that will follow the chunk.
 pub(super) fn assemble(
     header: Header,
     body: &str,
@@ -48,7 +49,7 @@ pub(super) fn indented<'a>(line: &'a str, indent: &str) -> Result<Cow<'a, str>, 
     }
 }
 
-/// Changes to the items of one place.
+/// Changes to one list of options: a header's arguments, or the option lines.
 #[derive(Clone, Default)]
 pub(super) struct ListChanges {
     pub first: Option<String>,
@@ -153,7 +154,7 @@ impl<'a> Rewrite<'a> {
         attempt(true).or_else(|refusal| attempt(false).map_err(|_| refusal))
     }
 
-    /// The rewritten chunk, if it still says all that it said.
+    /// The rewritten chunk, if all its options still have the same values.
     pub fn keeping_all(&self, ending: LineEnding) -> Result<Chunk, Refusal> {
         self.build(ending, |after| {
             let (before, now) = (self.chunk.options(), after.options());
@@ -204,7 +205,7 @@ impl<'a> Rewrite<'a> {
     }
 }
 
-/// The arguments after the changes, with the text between those that stay as it was.
+/// The text of the arguments after the changes. Arguments that stay keep their separators.
 fn change_arguments(text: &str, list: &Arguments, changes: &ListChanges, space: &str) -> String {
     if changes.first.is_none() && changes.items.is_empty() && changes.last.is_empty() {
         return text.to_owned();
@@ -244,7 +245,7 @@ pub(super) fn check_errors(before: &Options, after: &Options) -> Result<(), Refu
     }
 }
 
-/// Whether two sets of spellings say the same. Values count only if knitr could read them before.
+/// Whether two sets of spellings have the same keys and values. Values count only if knitr could read them before.
 pub(super) fn same_spellings<'a>(
     a: impl Iterator<Item = &'a Spelling>,
     b: impl Iterator<Item = &'a Spelling>,

@@ -2,18 +2,12 @@
 
 use std::ops::Range;
 
-use memchr::memmem;
-
 use super::draft::Draft;
 use super::piece::Piece;
 use super::refusal::LISTED;
 use super::{Edited, Refusal};
-use crate::knitr::{Cell, Document, Heading, Prose};
+use crate::knitr::{Cell, Container, Document, Heading, Prose};
 use crate::syntax::excerpt;
-
-/// How the blocks open and close that may hold headings without ending their sections.
-const BLOCKS: [(&str, &str); 3] =
-    [("<div", "</div"), ("<details", "</details"), ("\\begin{", "\\end{")];
 
 /// Moves the section of a heading to just above another heading, or to the end.
 pub fn move_section(
@@ -32,13 +26,14 @@ pub fn move_section(
     if (start..end).contains(&target) {
         return Err(Refusal::SectionIntoItself(before.unwrap_or_default().to_owned()));
     }
-    // Some documents close a template's <div> on purpose, and those cannot be judged.
-    let is_torn = |block: &(&str, &str)| {
+    // A move must not separate the two tags of a block. If the whole document is unbalanced, as when
+    // it closes a template's <div> on purpose, there is no telling which tags belong together.
+    let is_torn = |block: &Container| {
         !is_balanced(document, start..end, *block)
             && is_balanced(document, 0..document.text().len(), *block)
     };
-    if let Some((opener, _)) = BLOCKS.into_iter().find(is_torn) {
-        return Err(Refusal::SectionTearsBlock(opener));
+    if let Some(block) = Container::ALL.into_iter().find(is_torn) {
+        return Err(Refusal::SectionTearsBlock(block.opener()));
     }
     // A move swaps two neighbouring stretches of the text.
     let offsets = if target < start { [target, start, end] } else { [start, end, target] };
@@ -61,20 +56,14 @@ pub fn move_section(
 }
 
 /// Whether the prose in a range closes each such block that it opens, and no other.
-fn is_balanced(document: &Document, range: Range<usize>, (opener, closer): (&str, &str)) -> bool {
-    let text = document.text();
-    let find = |mark, change: isize| {
-        let found = memmem::find_iter(text[range.clone()].as_bytes(), mark);
-        found.map(move |at| (range.start + at, change))
-    };
-    let is_live = |&(at, _): &(usize, isize)| {
-        let is_prose = document.cell_at(at).is_some_and(|it| document.chunk_at(it).is_none());
-        is_prose && !text[..at].ends_with('`') && !document.is_verbatim(at)
-    };
-    let mut marks: Vec<_> = find(opener, 1).chain(find(closer, -1)).filter(is_live).collect();
-    marks.sort_unstable();
-    marks.into_iter().try_fold(0_usize, |depth, (_, change)| depth.checked_add_signed(change))
-        == Some(0)
+fn is_balanced(document: &Document, range: Range<usize>, container: Container) -> bool {
+    let mut tags = document.block_tags(range).filter(|tag| tag.container == container);
+    let depth =
+        tags.try_fold(
+            0_usize,
+            |depth, tag| if tag.is_opening { Some(depth + 1) } else { depth.checked_sub(1) },
+        );
+    depth == Some(0)
 }
 
 /// Cuts the prose at rising offsets, and returns the index of the piece that starts at each.
@@ -112,10 +101,7 @@ fn find<'a>(document: &'a Document, name: &str) -> Result<&'a Heading, Refusal> 
         &|it| title(it) == name,
         &|it| line(it) == name || text[it.title.start..it.range.end].trim_end() == name,
         &|it| usize::from(it.level) == name.len() - unmarked.len() && title(it) == unmarked.trim(),
-        &|it| {
-            id.starts_with('#')
-                && text[it.title.end..it.range.end].split(['{', '}', ' ']).any(|word| word == id)
-        },
+        &|it| it.attributes.id.clone().is_some_and(|own| Some(&text[own]) == id.strip_prefix('#')),
         &|it| title(it).to_lowercase() == name.to_lowercase(),
     ];
     let shown = |headings: &[&Heading]| {

@@ -8,7 +8,7 @@ use crate::knitr::{Cell, ChunkOption, Document};
 use crate::syntax::excerpt;
 use crate::syntax::option_lines::Comment;
 
-/// What names or describes one chunk's output, and what supplies its code.
+/// The options that name or describe one chunk's output, or that supply its code.
 const STAY_WITH_FIRST: [&str; 17] = [
     "label",
     "fig.cap",

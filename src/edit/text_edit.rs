@@ -9,14 +9,14 @@ use crate::syntax::lines::lines;
 /// One replacement in a text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TextEdit {
-    /// The bytes of the old text that go.
+    /// The bytes of the old text that are replaced.
     pub range: Range<usize>,
     /// What takes their place.
     pub text: String,
 }
 
 impl TextEdit {
-    /// The minimal replacements, in order and apart, that turn `old` into `new`.
+    /// The minimal replacements, ordered and not overlapping, that turn `old` into `new`.
     pub fn diff(old: &str, new: &str) -> Vec<Self> {
         let starts =
             |text: &str| lines(text).map(|line| line.start).chain([text.len()]).collect::<Vec<_>>();
@@ -66,7 +66,7 @@ impl TextEdit {
         Self { range: start..old.len() - end, text: new[start..new.len() - end].to_owned() }
     }
 
-    /// Applies replacements that are in order and apart. Returns nothing if one does not fit.
+    /// Applies replacements that are ordered and do not overlap. Returns nothing if one does not fit.
     pub fn apply<'a>(text: &str, edits: impl IntoIterator<Item = &'a Self>) -> Option<String> {
         let (mut result, mut done) = (String::with_capacity(text.len()), 0);
         for edit in edits {

@@ -1,4 +1,4 @@
-//! What a document is a row of: prose and chunks.
+//! The cells of a document: its chunks, and the prose between them.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -30,7 +30,7 @@ impl Prose {
     }
 }
 
-/// What an index names: a chunk, or the prose between chunks.
+/// A chunk, or the prose between two chunks. Tools address cells by their index.
 #[derive(Clone, Debug)]
 pub enum Cell {
     /// Markdown.
@@ -47,7 +47,7 @@ impl Cell {
         }
     }
 
-    /// Where the cell keeps its fingerprint from one version of the document to the next.
+    /// The cache for the cell's fingerprint, which later versions of the document share.
     pub(super) fn fingerprint(&self) -> &OnceLock<Fingerprint> {
         match self {
             Self::Prose(prose) => &prose.0.fingerprint,

@@ -165,7 +165,8 @@ impl Chunk {
         }
     }
 
-    /// Whether knitr stores code under the label. A chunk without any may repeat a label.
+    /// Whether the chunk has code, its own or from `file` or `code`. Only a chunk without code may
+    /// repeat another's label.
     pub fn has_code(&self) -> bool {
         let supplies = |key| self.options().value(key).is_some_and(|value| *value != Value::Null);
         self.code_lines().next().is_some() || supplies("file") || supplies("code")

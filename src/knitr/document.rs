@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::markdown::Markdown;
+use super::prose::ProseIndex;
 use super::{Cell, Chunk, Fingerprint, FrontMatter, PlacedChunk, Prose, Stop, TooLarge, Value};
 use crate::syntax::fence::{Role, fence_lines};
 use crate::syntax::{self, AstNode, BOM, Block, FenceError, LineEnding, Parse, make};
@@ -43,10 +43,10 @@ pub struct Document {
     starts: Vec<usize>,
     parse: OnceLock<Parse>,
     uses_knitr: OnceLock<bool>,
-    pub(super) markdown: OnceLock<Markdown>,
+    pub(super) prose_index: OnceLock<ProseIndex>,
     pub(super) fingerprints: OnceLock<Arc<[Fingerprint]>>,
     pub(super) stops: OnceLock<Vec<Stop>>,
-    /// The document as knitr cuts it up, where a chunk in the YAML header makes that differ.
+    /// What [`Self::as_knitted`] returns, if that is not this document itself.
     knitted: OnceLock<Option<Box<Self>>>,
 }
 
@@ -80,8 +80,8 @@ impl Document {
         Ok(Self::from_parts(text, dialect, parts))
     }
 
-    /// Reads another version of the document. The cells that it still has are taken over, with all
-    /// that has been worked out about them.
+    /// Reads another version of the document. Unchanged cells are reused, together with their
+    /// parsed options and fingerprints.
     pub fn revised(&self, text: impl Into<String>) -> Result<Self, TooLarge> {
         let (text, mut parts) = (TooLarge::check(text.into())?, Parts::default());
         let old = |index: usize| &self.text[self.cell_range(index)];
@@ -107,7 +107,7 @@ impl Document {
         Ok(Self::from_parts(text, self.dialect, parts))
     }
 
-    /// The parts must be those of the text.
+    /// The caller guarantees that parsing the text would give these parts.
     pub(crate) fn from_parts(text: String, dialect: Dialect, parts: Parts) -> Self {
         let mut starts = vec![text.len(); parts.cells.len() + 1];
         for (index, cell) in parts.cells.iter().enumerate().rev() {
@@ -120,7 +120,7 @@ impl Document {
             starts,
             parse: OnceLock::new(),
             uses_knitr: OnceLock::new(),
-            markdown: OnceLock::new(),
+            prose_index: OnceLock::new(),
             fingerprints: OnceLock::new(),
             stops: OnceLock::new(),
             knitted: OnceLock::new(),
@@ -190,7 +190,7 @@ impl Document {
         start(index)..start(index.saturating_add(1))
     }
 
-    /// The bytes of what [`Self::cell_at`] names: a cell, or for none the header's YAML.
+    /// The bytes of a cell, or of the header's YAML if `cell` is none, as from [`Self::cell_at`].
     pub(crate) fn range_of(&self, cell: Option<usize>) -> Range<usize> {
         cell.map_or_else(|| self.yaml_range(), |index| self.cell_range(index))
     }

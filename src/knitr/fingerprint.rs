@@ -1,16 +1,10 @@
-//! Telling whether a cell is still the same, without keeping its text.
-//!
-//! A document is treated here as a row of *blocks*: block 0 is the YAML header, empty if there is
-//! none, and block `n + 1` is cell `n`.
+//! A hash that tells whether a cell is still the same, without keeping its text.
 
 use std::hash::BuildHasher;
 use std::num::NonZeroU64;
-use std::sync::Arc;
 
 use foldhash::quality::FixedState;
 
-use super::Document;
-use crate::syntax::BOM;
 use crate::syntax::lines::normalised;
 
 /// A hash of a block's text. Other line endings, and empty lines at either end, do not change it.
@@ -21,28 +15,5 @@ impl Fingerprint {
     pub(crate) fn of(text: &str) -> Self {
         let hash = FixedState::default().hash_one(&*normalised(text.trim_matches(['\n', '\r'])));
         Self(NonZeroU64::new(hash).unwrap_or(NonZeroU64::MIN))
-    }
-}
-
-impl Document {
-    /// The bytes of a block: 0 is the YAML header with its delimiters, and `n + 1` is cell `n`.
-    pub fn block_text(&self, block: usize) -> &str {
-        match block.checked_sub(1) {
-            Some(index) => &self.text()[self.cell_range(index)],
-            None => {
-                let start = if self.has_bom() { BOM.len() } else { 0 };
-                &self.text()[start..self.cell_range(0).start]
-            }
-        }
-    }
-
-    /// The fingerprint of each [block](Self::block_text).
-    pub fn fingerprints(&self) -> &Arc<[Fingerprint]> {
-        self.fingerprints.get_or_init(|| {
-            let cells = self.cells().iter().enumerate().map(|(index, cell)| {
-                *cell.fingerprint().get_or_init(|| Fingerprint::of(self.block_text(index + 1)))
-            });
-            [Fingerprint::of(self.block_text(0))].into_iter().chain(cells).collect()
-        })
     }
 }

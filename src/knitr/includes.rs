@@ -3,9 +3,7 @@
 use std::cell::LazyCell;
 use std::ops::Range;
 
-use memchr::memmem;
-
-use super::{Dialect, Document, PlacedChunk};
+use super::{Dialect, Document, PlacedChunk, Shortcode};
 use crate::syntax::lines::Line;
 
 /// How a file is pulled in.
@@ -82,16 +80,17 @@ impl Document {
             }
         }
         if self.dialect() == Dialect::Quarto {
-            let marks = memmem::find_iter(self.text()[range.clone()].as_bytes(), "{{<");
-            let shortcodes = marks.filter_map(|at| self.shortcode(range.start + at));
-            // `shortcodes=false` shields code blocks, by rules that are not worth copying.
+            let shortcodes =
+                self.shortcodes(range).into_iter().filter_map(|it| self.included_by(it));
+            // `shortcodes=false` switches shortcodes off in a code block. If a document may use that,
+            // includes in code are left out, so that none is wrongly reported as missing.
             let has_shield = LazyCell::new(|| self.text().contains("shortcodes"));
             found.extend(shortcodes.filter(|it| it.kind != IncludeKind::Listing || !*has_shield));
         }
         found
     }
 
-    /// The index of the first chunk whose code holds all the words, or one that no cell has.
+    /// The index of the first chunk whose code holds all the words, or `usize::MAX` if none does.
     fn first_chunk_with(&self, words: &[&str]) -> usize {
         let holds =
             |it: &PlacedChunk| words.iter().all(|word| it.chunk.written_code().text.contains(word));
@@ -99,17 +98,20 @@ impl Document {
     }
 
     /// Quarto expands an include only where it stands alone on its line.
-    fn shortcode(&self, at: usize) -> Option<Include> {
-        let before = self.text()[..at].trim_end_matches([' ', '\t']).trim_start_matches('\u{feff}');
-        if !before.is_empty() && !before.ends_with(['\n', '\r']) {
+    fn included_by(&self, Shortcode { range, name, arguments, .. }: Shortcode) -> Option<Include> {
+        let (text, at) = (self.text(), range.start);
+        let before = text[..at].trim_end_matches([' ', '\t']).trim_start_matches('\u{feff}');
+        let is_alone = || {
+            (before.is_empty() || before.ends_with(['\n', '\r']))
+                && Line::at(text, at).content.trim_ascii_end().len() == range.len()
+        };
+        if &text[name] != "include" || arguments.is_empty() || !is_alone() {
             return None;
         }
-        let line = Line::at(self.text(), at).content.trim_ascii_end();
-        let inside = line.strip_prefix("{{<")?.strip_suffix(">}}")?.trim_ascii();
-        let path =
-            inside.strip_prefix("include ")?.trim_ascii().trim_matches(['"', '\'']).to_owned();
-        let is_text = self.chunk_at(self.cell_at(at)?).is_some() || self.is_verbatim(at);
+        let path = text[arguments].trim_matches(['"', '\'']).to_owned();
+        let is_text =
+            self.chunk_at(self.cell_at(at)?).is_some() || self.is_in_code_block_or_comment(at);
         let kind = if is_text { IncludeKind::Listing } else { IncludeKind::Shortcode };
-        Some(Include { kind, path, range: at..at + line.len(), is_certain: true })
+        Some(Include { kind, path, range, is_certain: true })
     }
 }

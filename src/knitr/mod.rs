@@ -4,21 +4,24 @@
 //! I/O or runs R; `corpus/` holds real knitr's answers to compare with.
 
 pub(crate) mod arguments;
+mod block_text;
 mod cell;
 mod chunk;
 mod document;
+mod find_references;
+mod find_stops;
 mod fingerprint;
 mod front_matter;
 mod generated;
 mod includes;
 mod inline_code;
-mod markdown;
 pub(crate) mod names;
 pub(crate) mod option_text;
 mod options;
-mod references;
+mod prose;
+mod reference;
 mod size;
-mod stops;
+mod stop;
 mod value;
 pub(crate) mod yaml;
 
@@ -33,11 +36,14 @@ pub use fingerprint::Fingerprint;
 pub use front_matter::FrontMatter;
 pub use includes::{Include, IncludeKind};
 pub use inline_code::InlineCode;
-pub use markdown::{Above, Div, Heading};
 pub use options::{ChunkOption, OptionError, OptionLocation, Options, Spelling};
-pub use references::{Reference, ReferenceKind};
+pub use prose::{
+    Above, Attributes, BlockTag, Citation, Container, Div, Heading, Id, IdOwner, Link, LinkKind,
+    LiteralBlock, LiteralKind, Shortcode,
+};
+pub use reference::{Reference, ReferenceKind};
 pub use size::TooLarge;
-pub use stops::{Stop, StopReason};
+pub use stop::{Stop, StopReason};
 pub use value::{Pair, Value};
 pub use yaml::{YamlError, YamlProblem};
 

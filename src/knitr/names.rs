@@ -9,7 +9,7 @@ fn find(
     table.binary_search_by_key(&name, |(name, _)| name).ok().map(|index| &table[index])
 }
 
-/// The dotted name that knitr reads a dashed one as, or else the key itself.
+/// For a dashed key such as `fig-width`, the dotted name that knitr reads. Other keys stay as they are.
 pub(crate) fn dotted(key: &str) -> &str {
     let known = key.contains('-').then(|| find(KNITR_OPTIONS, &key.replace('-', "."))).flatten();
     known.map_or(key, |(name, _)| name)

@@ -1,5 +1,7 @@
-//! A child of the root before it is built. Comparing one with a node allocates nothing, which lets
-//! a text be checked against a tree, and a new tree share the nodes of an old one.
+//! The text of a YAML header, of prose or of a chunk, before a node is built from it.
+//!
+//! Comparing a block with a node allocates nothing. That makes it cheap to check an edited text
+//! against its planned tree, and to reuse the nodes of an older version of the document.
 
 use rowan::GreenNode;
 
@@ -42,8 +44,8 @@ impl Block<'_> {
         }
     }
 
-    /// Whether `node()` would equal a node whose text starts at the same byte of the same text.
-    /// `make` builds all that is inside from the stretches alone, so those are what is compared.
+    /// Whether [`Self::node`] would equal `node`, given that both start at the same byte of the same
+    /// text. A node depends only on where its block is cut, so only the cuts are compared.
     pub fn builds(self, node: Node) -> bool {
         let is_cut_alike = match self {
             Self::FrontMatter { .. } => self.node() == node.green(),

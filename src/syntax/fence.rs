@@ -1,4 +1,4 @@
-//! The one classifier of fence lines, for the parser and for checks on new text alike.
+//! Classifies lines that start with backticks. The parser and the checks on new text both use this.
 
 use std::sync::LazyLock;
 
@@ -32,7 +32,7 @@ pub(crate) enum Role<'a> {
     Header(Header<'a>),
     /// knitr's `chunk.end`.
     Closing,
-    /// Markdown's own, such as the start of a plain code block.
+    /// A fence that knitr ignores, such as the start of a plain code block.
     Other,
 }
 
@@ -107,7 +107,7 @@ pub(crate) fn fence_lines(text: &str) -> impl Iterator<Item = (Line<'_>, FenceLi
     std::iter::from_fn(move || {
         loop {
             let at = next + BACKTICKS.find(&text.as_bytes()[next..])?;
-            // Nearly half of all fence lines are this one.
+            // A shortcut for the plain closing fence, which is nearly half of all fence lines.
             if text.as_bytes()[at.saturating_sub(1)..].starts_with(b"\n```\n") {
                 let line = Line { start: at, content: "```", ending: "\n" };
                 next = line.end();

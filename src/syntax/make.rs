@@ -1,5 +1,5 @@
 //! Green nodes from their texts. The parser and the edits build nodes here and nowhere else, so
-//! an edited tree and a parsed one are equal exactly when they mean the same.
+//! an edited tree equals the tree that parsing its text would give.
 
 use std::iter::once;
 

@@ -94,7 +94,7 @@ struct Parser<'a, F> {
 struct OpenChunk<'a> {
     header: Header<'a>,
     fence: &'a str,
-    /// knitr never learns the fence of a chunk on line 1, so any closing fence ends that one.
+    /// knitr does not record the fence of a chunk on line 1, so any closing fence ends that one.
     is_on_first_line: bool,
     /// The first closing fence so far that is not the chunk's own.
     foreign_fence: Option<Line<'a>>,

@@ -43,9 +43,9 @@ pub(crate) enum Role {
     Item,
     /// Any other start of a value.
     Value,
-    /// Goes on with a plain or block scalar.
+    /// Continues a plain or block scalar.
     Text,
-    /// Goes on inside quotes or brackets, where R asks for no indentation.
+    /// Continues a quoted or bracketed value. R does not require such a line to be indented.
     Flow,
 }
 
@@ -82,7 +82,7 @@ enum Scalar {
 struct Scanner<'a> {
     text: &'a str,
     owner: usize,
-    /// The scalar that lines indented past `owner` go on with.
+    /// The kind of scalar that a line continues if it is indented past `owner`.
     scalar: Option<Scalar>,
     flow_end: usize,
     /// A quote or bracket was left open. Later ones are followed to their line's end only, which
@@ -149,7 +149,8 @@ impl<'a> Scanner<'a> {
         let start = line_end - rest.len();
         let reach = if self.broken { line_end } else { self.text.len() };
         let end = flow_length(&self.text[start..reach]).map(|length| start + length);
-        // Text after a closer on a later line shows that it belongs to another key's value.
+        // If the closing quote or bracket is on a later line and text follows it, it most likely
+        // belongs to another key's value, and this one was left open.
         let end = end.filter(|&end| {
             let after = Line::at(self.text, end).content.trim_start_matches(BLANKS);
             end <= line_end || after.is_empty() || after.starts_with('#')

@@ -15,6 +15,7 @@ mod kernels;
 mod layout;
 mod projects;
 mod properties;
+mod prose;
 mod protocol;
 mod rendering;
 mod saves;

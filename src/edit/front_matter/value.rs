@@ -1,4 +1,4 @@
-//! A value for the YAML header: what it means, and a way to write it that reads back so.
+//! A value for the YAML header: its meaning, and YAML text that parses to that meaning.
 
 use crate::edit::Refusal;
 use crate::edit::new_text::NewText;

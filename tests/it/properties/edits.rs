@@ -287,7 +287,17 @@ pub fn verify_reading(document: &Document) {
     let options = document.chunks().flat_map(|placed| {
         placed.chunk.options().spellings().map(move |it| placed.in_document(&it.range))
     });
-    for range in findings.chain(references).chain(headings).chain(options) {
+    let divs = document.divs().iter().flat_map(|it| it.attributes.classes.clone());
+    let shortcodes = document.shortcodes(0..text.len());
+    let prose = divs
+        .chain(document.literal_blocks().iter().map(|it| it.range.clone()))
+        .chain(document.code_spans().cloned())
+        .chain(document.ids().into_iter().map(|it| it.range))
+        .chain(document.citations().map(|it| it.key.clone()))
+        .chain(document.links().flat_map(|it| [it.range.clone(), it.target.clone()]))
+        .chain(shortcodes.into_iter().flat_map(|it| [it.range, it.name, it.arguments]))
+        .chain(document.inline_code(0..text.len()).map(|it| it.code.range()));
+    for range in findings.chain(references).chain(headings).chain(options).chain(prose) {
         assert!(text.get(range.clone()).is_some(), "{range:?} is not in {text:?}");
     }
 }

@@ -153,3 +153,18 @@ fn knitr_agrees_after_long_runs_of_edits() {
     });
     assert_knitr_agrees(edited);
 }
+
+#[test]
+fn any_mix_of_markdown_marks_gives_ranges_inside_the_text() {
+    let marks: Vec<_> = "[|]|(|)|![|{|}|{#a|.b|k=|id=|\"|'|@|@{|fig-é|é|\\|$|$$|`|``|`r |```|~~~|<|>|<a |\
+        <div>|<!--|-->|<pre|</pre>|{{<|>}}|{{{<|:|:::|# |- |---|===|\\begin{a}|\\end{a}|\\#a:b)| |    |\t|\
+        \n|\n\n|\r|\r\n|\n```{r}\n|\n```\n|a: b|[^"
+        .split('|')
+        .collect();
+    let mut random = fastrand::Rng::with_seed(11);
+    for _ in 0..5_000 {
+        let text: String =
+            (0..random.usize(1..40)).map(|_| marks[random.usize(..marks.len())]).collect();
+        verify_reading(&Document::parse(text, Dialect::Quarto).unwrap());
+    }
+}
