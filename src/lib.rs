@@ -4,9 +4,10 @@
 //! ```
 //! use rmd_editor::edit;
 //! use rmd_editor::knitr::{Dialect, Document};
+//! use rmd_editor::project::Engine;
 //!
 //! let document = Document::parse("Text\r\n```{r fit}\r\nlm(y ~ x)\r\n```\r\n", Dialect::RMarkdown)?;
-//! let edited = edit::set_option(&document, 1, "fig-width", "5")?;
+//! let edited = edit::set_option(&document, 1, "fig-width", "5", Engine::Knitr)?;
 //! assert_eq!(edited.document.text(), "Text\r\n```{r fit, fig.width=5}\r\nlm(y ~ x)\r\n```\r\n");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rmd_editor::edit;
 use rmd_editor::knitr::{Cell, Dialect, Document};
+use rmd_editor::project::Engine;
 use rmd_editor::store::documents_under;
 
 /// What the calls work on, in the middle of each drawn document.
@@ -72,7 +73,7 @@ impl Inputs {
 
 fn relabelled(cell: &Cell, label: &str) -> String {
     let alone = Document::parse(format!("\n{}", cell.source()), Dialect::RMarkdown).unwrap();
-    edit::set_option(&alone, 1, "label", label)
+    edit::set_option(&alone, 1, "label", label, Engine::Knitr)
         .map(|it| it.document.text().to_owned())
         .unwrap_or_default()
 }

@@ -11,6 +11,7 @@ mod generate;
 use arbitrary::{Result, Unstructured};
 use rmd_editor::edit;
 use rmd_editor::knitr::{Dialect, Document};
+use rmd_editor::project::Engine;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // The first bytes make the choices, so that a plain document is a useful seed.
@@ -34,8 +35,8 @@ fn exercise(u: &mut Unstructured, bytes: &[u8]) -> Result<()> {
         let (key, value) = given.split_once('\n').unwrap_or(("key", &given));
         let plain = Document::parse("---\na: 1\n---\n```{r}\n#| b: 2\n```\n", dialect).unwrap();
         let _ = (
-            edit::set_option(&plain, 0, key, value),
-            edit::set_option(&plain, 0, "label", key),
+            edit::set_option(&plain, 0, key, value, Engine::Jupyter),
+            edit::set_option(&plain, 0, "label", key, Engine::Knitr),
             edit::set_key(&plain, &[], key, value),
         );
     }

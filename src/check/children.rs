@@ -3,8 +3,9 @@
 
 use std::ops::Range;
 
-use super::links::allows_duplicates;
-use super::{Code, Finding, stop_finding};
+use super::mentions::allows_duplicates;
+use super::stops::stop_finding;
+use super::{Code, Finding};
 use crate::project::{Circle, Family};
 
 pub(super) fn check(family: &Family) -> Vec<Finding> {

@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 
 use super::finding::slip_for;
 use super::{Code, Finding};
-use crate::knitr::r::{self, Token};
 use crate::knitr::{
     ChunkOption, Dialect, Document, OptionLocation, PlacedChunk, Spelling, Stop, StopReason, names,
 };
@@ -14,6 +13,7 @@ use crate::syntax::excerpt;
 use crate::syntax::fence::unindented;
 use crate::syntax::lines::lines;
 use crate::syntax::option_lines::Comment;
+use crate::syntax::r::{self, Token};
 
 /// Engines whose chunks hold text, which may well show what option lines look like.
 const TEXT_ENGINES: [&str; 7] = ["verbatim", "asis", "cat", "comment", "markdown", "md", "block"];

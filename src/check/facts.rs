@@ -8,17 +8,19 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::links::{ALLOWING_OPTION, Link};
+use super::links::Link;
+use super::mentions::ALLOWING_OPTION;
 use super::params;
 use crate::edit::Delta;
-use crate::knitr::{Document, IncludeKind, Reference, ReferenceKind, Value};
+use crate::knitr::{IncludeKind, Reference, ReferenceKind, Value};
+use crate::project::DocumentContext;
 
 #[derive(PartialEq, Eq, Hash)]
 enum Fact<'a> {
     Label { name: &'a str, has_code: bool },
     Anchor(&'a str),
     Reference(ReferenceKind, String),
-    Include { kind: IncludeKind, path: String, is_certain: bool },
+    Include { kind: IncludeKind, path: String, is_certain: bool, evaluates: Option<bool> },
     DeclaredParam(&'a str),
     UsedParam(String),
     DuplicatesAllowed,
@@ -42,14 +44,15 @@ impl Fact<'_> {
 pub(super) struct Changes<'a>(Vec<(Fact<'a>, bool)>);
 
 impl<'a> Changes<'a> {
-    pub fn between(old: &'a Document, new: &'a Document, delta: &Delta) -> Self {
+    pub fn between(before: &'a DocumentContext, after: &'a DocumentContext, delta: &Delta) -> Self {
+        let (old, new) = (&before.member.document, &after.member.document);
         let mut balance = HashMap::<_, isize>::default();
         let is_header_edit = old.text()[old.yaml_range()] != new.text()[new.yaml_range()];
-        for (document, runs, sign) in [(old, &delta.old, -1), (new, &delta.new, 1)] {
-            let start = |index| document.cell_range(index).start;
+        for (context, runs, sign) in [(before, &delta.old, -1), (after, &delta.new, 1)] {
+            let start = |index| context.member.document.cell_range(index).start;
             let in_cells =
-                runs.iter().flat_map(|run| facts_in(document, start(run.start)..start(run.end)));
-            let in_header = is_header_edit.then(|| header_facts(document)).into_iter().flatten();
+                runs.iter().flat_map(|run| facts_in(context, start(run.start)..start(run.end)));
+            let in_header = is_header_edit.then(|| header_facts(context)).into_iter().flatten();
             in_cells.chain(in_header).for_each(|fact| *balance.entry(fact).or_default() += sign);
         }
         let changed = balance.into_iter().filter(|(_, change)| *change != 0);
@@ -68,14 +71,18 @@ impl<'a> Changes<'a> {
     }
 }
 
-fn header_facts(document: &Document) -> impl Iterator<Item = Fact<'_>> {
+fn header_facts(context: &DocumentContext) -> impl Iterator<Item = Fact<'_>> {
+    let document = &*context.member.document;
     let declared = document.setting(&["params"]).map_or(&[][..], Value::pairs).iter();
     declared
         .map(|pair| Fact::DeclaredParam(&pair.key))
-        .chain(facts_in(document, document.yaml_range()))
+        .chain(facts_in(context, document.yaml_range()))
 }
 
-fn facts_in(document: &Document, range: Range<usize>) -> impl Iterator<Item = Fact<'_>> {
+fn facts_in(context: &DocumentContext, range: Range<usize>) -> impl Iterator<Item = Fact<'_>> {
+    let document = &*context.member.document;
+    let evaluates_at =
+        move |offset| context.evaluates(document.chunk_at(document.cell_at(offset)?)?.chunk);
     let labels = document.chunks_in(range.clone()).filter_map(|it| {
         Some(Fact::Label { name: it.chunk.label()?, has_code: it.chunk.has_code() })
     });
@@ -88,12 +95,16 @@ fn facts_in(document: &Document, range: Range<usize>) -> impl Iterator<Item = Fa
         .chain(allows_duplicates.then_some(Fact::DuplicatesAllowed))
         .chain(anchors.map(Fact::Anchor))
         .chain(references.map(|it| Fact::Reference(it.kind, it.name)))
-        .chain(includes.map(|it| Fact::Include {
+        .chain(includes.map(move |it| Fact::Include {
             kind: it.kind,
             path: it.path,
             is_certain: it.is_certain,
+            evaluates: evaluates_at(it.range.start),
         }))
         .chain(
-            params::uses(document, range).into_iter().flatten().map(|it| Fact::UsedParam(it.name)),
+            params::uses(document, range, context)
+                .into_iter()
+                .flatten()
+                .map(|it| Fact::UsedParam(it.name)),
         )
 }

@@ -4,13 +4,11 @@ use std::cell::LazyCell;
 
 use foldhash::HashSet;
 
+use super::mentions::{allows_duplicates, mentions};
 use super::{Code, Finding, children, params};
 use crate::knitr::{Dialect, Document, Include, PlacedChunk, Reference, ReferenceKind};
 use crate::project::{Engine, Family};
 use crate::syntax::excerpt;
-
-/// The R option with which files that are knitted together may share labels.
-pub(super) const ALLOWING_OPTION: &str = "knitr.duplicate.label";
 
 /// One way in which cells and files depend on each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,15 +33,6 @@ impl Link {
             Self::Params => params::check(family),
         }
     }
-}
-
-/// Whether a file that is knitted with a member holds one of the words.
-fn mentions(family: &Family, member: usize, words: &[&'static str]) -> bool {
-    family.circles_of(member).any(|circle| words.iter().any(|word| circle.mentions(word)))
-}
-
-pub(super) fn allows_duplicates(family: &Family) -> bool {
-    mentions(family, family.own, &[ALLOWING_OPTION])
 }
 
 fn missing_files(family: &Family) -> Vec<Finding> {

@@ -10,7 +10,9 @@ mod divs;
 mod facts;
 mod finding;
 mod links;
+mod mentions;
 mod params;
+mod stops;
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -21,9 +23,10 @@ pub use finding::{Code, Finding, Severity};
 
 use self::facts::Changes;
 use self::links::Link;
+use self::stops::stop_finding;
 use crate::edit::Delta;
-use crate::knitr::{Above, Document, OptionError, Stop, StopReason};
-use crate::project::{DocumentContext, Engine, Family, Survey};
+use crate::knitr::{Above, Document};
+use crate::project::{DocumentContext, Family, Survey};
 use crate::syntax::excerpt;
 
 /// The findings that a document's own text settles, in order, if it has no files around it.
@@ -65,6 +68,7 @@ pub fn introduced(
     let [old_family, new_family] = [before, after]
         .map(|it| LazyCell::new(|| survey.family(&it.member.path, &it.member.document)));
     let delta = Delta::between(old, new, origins);
+    let changes = Changes::between(before, after, &delta);
     let (mut before, mut after) = (local(before, &delta.old), local(after, &delta.new));
     if has_div_fence(old, &delta.old) || has_div_fence(new, &delta.new) {
         before.extend(divs::check(old));
@@ -77,7 +81,6 @@ pub fn introduced(
         }
         after.extend(found);
     };
-    let changes = Changes::between(old, new, &delta);
     for link in Link::ALL.into_iter().filter(|link| changes.put_at_risk(*link)) {
         compare(&|family| link.check(family));
     }
@@ -148,20 +151,4 @@ fn local(context: &DocumentContext, runs: &[Range<usize>]) -> Vec<Finding> {
         Finding::new(Code::GluedHeading, heading.range.clone(), message, fix)
     }));
     findings
-}
-
-fn stop_finding(document: &Document, stop: &Stop, engine: Engine) -> Option<Finding> {
-    let (code, related) = match &stop.reason {
-        StopReason::Options(OptionError::YamlLines(_)) => (Code::InvalidOptionLines, None),
-        // Quarto's other engines read neither a header's options nor fences as knitr does.
-        _ if engine != Engine::Knitr && !chunks::is_label_in_lines(document, stop) => return None,
-        StopReason::FenceMismatch(_) | StopReason::HeaderInFirstChunk => {
-            (Code::FenceMismatch, None)
-        }
-        StopReason::Options(OptionError::Header(_)) => (Code::InvalidChunkHeader, None),
-        StopReason::Options(_) | StopReason::ForeignComment(_) => (Code::InvalidOptionLines, None),
-        StopReason::DuplicateLabel { first, .. } => (Code::DuplicateLabel, Some(*first)),
-    };
-    let message = excerpt(&stop.reason.to_string(), 0, 400);
-    Some(Finding { related, ..Finding::new(code, stop.range.clone(), message, stop.reason.fix()) })
 }

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::finding::slip_for;
 use super::{Code, Finding};
-use crate::knitr::r::{self, Token};
 use crate::knitr::{Cell, Document, Value};
-use crate::project::Family;
+use crate::project::{DocumentContext, Family};
+use crate::syntax::r::{self, Token};
 
 pub(super) struct Use {
     pub name: String,
@@ -17,7 +17,7 @@ pub(super) struct Use {
 }
 
 pub(super) fn check(family: &Family) -> Vec<Finding> {
-    let whole = |document: &Document| uses(document, 0..document.text().len());
+    let whole = |document: &Document| uses(document, 0..document.text().len(), &family.context);
     let mut undeclared = whole(family.document()).unwrap_or_default();
     if undeclared.is_empty() {
         return Vec::new();
@@ -61,7 +61,12 @@ pub(super) fn check(family: &Family) -> Vec<Finding> {
 }
 
 /// The parameters that the R code in a range reads; nothing if the code has a `params` of its own.
-pub(super) fn uses(document: &Document, range: Range<usize>) -> Option<Vec<Use>> {
+/// `context` decides which chunks are evaluated. For a child document it is that of the parent.
+pub(super) fn uses(
+    document: &Document,
+    range: Range<usize>,
+    context: &DocumentContext,
+) -> Option<Vec<Use>> {
     let (text, mut found, mut done) = (document.text(), Vec::new(), 0);
     for at in memchr::memmem::find_iter(text[range.clone()].as_bytes(), "params")
         .map(|at| range.start + at)
@@ -74,7 +79,7 @@ pub(super) fn uses(document: &Document, range: Range<usize>) -> Option<Vec<Use>>
         done = block.end;
         match index.map(|index| &document.cells()[index]) {
             Some(Cell::Chunk(chunk))
-                if chunk.language() != "r" || document.evaluates(chunk) == Some(false) => {}
+                if chunk.language() != "r" || context.evaluates(chunk) == Some(false) => {}
             Some(Cell::Chunk(chunk)) => {
                 let (header, code) = (chunk.header(), chunk.written_code());
                 scan(

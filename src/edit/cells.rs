@@ -6,6 +6,7 @@ use super::options::OptionEditor;
 use super::piece::Piece;
 use super::{Edited, Refusal, cell, chunk_text, divs};
 use crate::knitr::{Cell, Document};
+use crate::project::Engine;
 use crate::syntax::lines::normalised;
 
 /// A chunk to add.
@@ -21,15 +22,21 @@ pub struct NewChunk<'a> {
     pub source: &'a str,
 }
 
-/// Inserts a chunk before the cell at `index`, or with the cell count at the end.
-pub fn add_chunk(document: &Document, index: usize, new: &NewChunk) -> Result<Edited, Refusal> {
+/// Inserts a chunk before the cell at `index`, or at the end if `index` is the number of cells.
+/// `engine` is as for [`set_option`](super::set_option).
+pub fn add_chunk(
+    document: &Document,
+    index: usize,
+    new: &NewChunk,
+    engine: Engine,
+) -> Result<Edited, Refusal> {
     let mut draft = draft_for_insertion(document, index)?;
     let ending = draft.ending;
     let mut chunk =
         chunk_text::set_text(&chunk_text::empty(new.language.trim(), ending)?, new.source, ending)?;
     let label = Some(("label", new.label)).filter(|(_, label)| !label.trim().is_empty());
     for (key, value) in label.iter().chain(&new.options) {
-        chunk = OptionEditor::new(document, &chunk, ending).set(key, value)?;
+        chunk = OptionEditor::new(document, &chunk, ending).set(key, value, engine)?;
     }
     draft.pieces.insert(index, Piece::new(Cell::Chunk(chunk)));
     draft.commit()

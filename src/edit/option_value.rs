@@ -1,9 +1,9 @@
 //! The key, value or label that a caller gives for a chunk option, checked and tidied.
 
 use super::Refusal;
-use crate::knitr::r::{self, SyntaxError, Token};
 use crate::knitr::{Value, names};
 use crate::syntax::excerpt;
+use crate::syntax::r::{self, SyntaxError, Token};
 
 fn one_line<'a>(text: &'a str, what: &'static str) -> Result<&'a str, Refusal> {
     let text = text.trim();

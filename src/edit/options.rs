@@ -10,18 +10,23 @@ use crate::knitr::yaml::write;
 use crate::knitr::{
     Cell, Chunk, ChunkOption, Dialect, Document, OptionLocation, Options, Spelling, Value, names, r,
 };
+use crate::project::Engine;
 use crate::syntax::{LineEnding, excerpt};
 
 /// Sets an option to some R code. The key `label` takes text, and an empty one removes the label.
+///
+/// `engine` is the document's, from its [context](crate::project::DocumentContext). Only knitr can
+/// evaluate R code in an option, so for other engines a constant such as `5L` is written as YAML.
 pub fn set_option(
     document: &Document,
     index: usize,
     key: &str,
     value: &str,
+    engine: Engine,
 ) -> Result<Edited, Refusal> {
     let (chunk, draft) = (super::chunk(document, index)?, Draft::of(document));
     let editor = OptionEditor::new(document, chunk, draft.ending);
-    draft.with(index, Cell::Chunk(editor.set(key, value)?))
+    draft.with(index, Cell::Chunk(editor.set(key, value, engine)?))
 }
 
 /// Removes every spelling of an option, or of the label.
@@ -47,15 +52,12 @@ pub(super) struct OptionEditor<'a> {
     chunk: &'a Chunk,
     dialect: Dialect,
     ending: LineEnding,
-    /// Whether R will read the options. Quarto's other engines cannot evaluate `!expr`.
-    has_r: bool,
 }
 
 impl<'a> OptionEditor<'a> {
     /// For a chunk that is, or is going to be, in the document.
     pub fn new(document: &Document, chunk: &'a Chunk, ending: LineEnding) -> Self {
-        let has_r = document.uses_knitr() || chunk.language() == "r";
-        Self { chunk, dialect: document.dialect(), ending, has_r }
+        Self { chunk, dialect: document.dialect(), ending }
     }
 
     fn options(&self) -> &'a Options {
@@ -80,14 +82,16 @@ impl<'a> OptionEditor<'a> {
         rewrite.build(self.ending, |after| self.check_rest(spellings, after, None))
     }
 
-    pub fn set(&self, key: &str, value: &str) -> Result<Chunk, Refusal> {
+    pub fn set(&self, key: &str, value: &str, engine: Engine) -> Result<Chunk, Refusal> {
         let key = option_value::key(key)?;
         if key == "label" {
             return self.set_label(&option_value::label(value)?);
         }
         let code = option_value::code(&key, value)?;
         let (value, old) = (Value::from_r(&code), self.spellings(&key)?);
-        let in_yaml = if self.has_r { None } else { option_value::constant(&code) };
+        // A first R chunk that is being added will switch the document to knitr.
+        let has_r = engine == Engine::Knitr || self.chunk.language() == "r";
+        let in_yaml = if has_r { None } else { option_value::constant(&code) };
         let in_yaml = in_yaml.as_ref().unwrap_or(&value);
         let is_meant = |it: &Spelling| {
             it.value == *if it.location == OptionLocation::YamlLines { in_yaml } else { &value }

@@ -40,7 +40,8 @@ pub struct Include {
     pub path: String,
     /// The option or shortcode.
     pub range: Range<usize>,
-    /// False where `eval` or `knit_exit()` may keep the file from being read.
+    /// False if an earlier chunk's `knit_exit()` or `opts_chunk$set(eval=)` may keep the file from
+    /// being read. Whether the chunk itself is evaluated is left to the document's context.
     pub is_certain: bool,
 }
 
@@ -57,8 +58,7 @@ impl Document {
             LazyCell::new(|| self.first_chunk_with(&["opts_chunk$set", "eval"])),
         );
         let is_reached = |placed: PlacedChunk| {
-            self.evaluates(placed.chunk) == Some(true)
-                && placed.index < *exit
+            placed.index < *exit
                 && (placed.index < *new_default || placed.chunk.options().get("eval").is_some())
         };
         for placed in self.chunks_in(range.clone()) {

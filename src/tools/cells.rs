@@ -60,7 +60,9 @@ impl Tool for AddCell {
         call.edit(&self.file_path, |it| {
             let index = it.insertion_index(self.index)?;
             match self.cell_type {
-                CellType::Code => Ok(edit::add_chunk(&it.document, index, &new)?),
+                CellType::Code => {
+                    Ok(edit::add_chunk(&it.document, index, &new, it.context().engine)?)
+                }
                 CellType::Markdown if new.label.is_empty() && new.options.is_empty() => {
                     Ok(edit::add_prose(&it.document, index, new.source)?)
                 }

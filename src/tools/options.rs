@@ -169,7 +169,8 @@ impl Tool for SetChunkOption {
 
     async fn run(self, call: &Call) -> Result<Saved, Failure> {
         call.edit(&self.file_path, |it| {
-            Ok(edit::set_option(&it.document, it.target(&self.target)?, &self.key, &self.value)?)
+            let (index, engine) = (it.target(&self.target)?, it.context().engine);
+            Ok(edit::set_option(&it.document, index, &self.key, &self.value, engine)?)
         })
     }
 }

@@ -189,7 +189,8 @@ fn yaml_blocks_below_the_header_are_told_from_rules_and_examples() {
 
 /// The codes of the findings about divs.
 fn div_findings(text: &str) -> Vec<&'static str> {
-    let findings = rmd_editor::check::document(&Document::parse(text, Dialect::Quarto).unwrap());
+    let findings =
+        rmd_editor::check::document(&Document::parse(text, Dialect::Quarto).unwrap().into());
     findings.iter().map(|it| it.code.as_str()).collect()
 }
 

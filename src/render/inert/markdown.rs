@@ -2,12 +2,13 @@
 //! and shows inline code as written.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::path::Path;
 
 use serde_json::Value;
 
 use super::config::{self, Renames};
-use crate::knitr::{Cell, Chunk, Dialect, Document};
+use crate::knitr::{Cell, Chunk, Dialect, Document, Link};
 use crate::render::{RenderError, Settings, pattern, settings};
 use crate::syntax::BOM;
 
@@ -33,9 +34,15 @@ pub(super) fn inert(
     let own = settings::parse(yaml).unwrap_or_default();
     let default = |key| [&own].iter().chain(inherited).find_map(|it| flag(it, key));
     let mut defaults = ["echo", "include"].map(|key| (key, default(key)));
-    for cell in document.cells() {
+    let mut links = document.links().peekable();
+    for (index, cell) in document.cells().iter().enumerate() {
         match cell {
-            Cell::Prose(_) => result += &relinked(&cell.source(), renames),
+            Cell::Prose(_) => {
+                let range = document.cell_range(index);
+                let end = range.end;
+                let in_cell = std::iter::from_fn(|| links.next_if(|link| link.range.start < end));
+                result += &relinked(document.text(), range, in_cell, renames);
+            }
             Cell::Chunk(chunk) if is_drawing(chunk.engine()) => result += &cell.source(),
             Cell::Chunk(chunk) => {
                 // Code that its author hid may hold what readers must not see.
@@ -85,10 +92,22 @@ fn listing(chunk: &Chunk, is_shown: bool) -> String {
     format!("{fence}{{.{} .cell-code}}\n{code}{fence}\n", chunk.engine().to_lowercase())
 }
 
-fn relinked<'a>(prose: &'a str, renames: &Renames) -> Cow<'a, str> {
-    pattern!(r"\]\(([^()\s#]+)").replace_all(prose, |link: &regex::Captures| {
-        format!("]({}", renames.reference(&link[1]).as_deref().unwrap_or(&link[1]))
-    })
+/// A range of the text, with its links to renamed documents pointing at their new names.
+fn relinked<'a>(
+    text: &str,
+    range: Range<usize>,
+    links: impl Iterator<Item = &'a Link>,
+    renames: &Renames,
+) -> String {
+    let (mut result, mut done) = (String::new(), range.start);
+    for Link { target, .. } in links {
+        let path = text[target.clone()].split('#').next().unwrap_or_default();
+        if let Some(new) = renames.reference(path) {
+            result.extend([&text[done..target.start], &new]);
+            done = target.start + path.len();
+        }
+    }
+    result + &text[done..range.end]
 }
 
 /// Quarto picks an engine by any line that looks like a chunk header, even inside a listing. In
@@ -165,6 +184,18 @@ mod tests {
         check(
             "a\n```{r, include=FALSE}\nknitr::opts_chunk$set(\n  dpi = 1, echo = FALSE)\n```\n```{r}\nkey\n```\n```{r, echo=TRUE}\n1\n```\n",
             "a\n\n\n```{.r .cell-code}\n1\n```\n",
+        );
+    }
+
+    #[test]
+    fn links_follow_a_renamed_document_and_examples_do_not() {
+        let (copy, mut renames) = (tempfile::tempdir().unwrap(), Renames::default());
+        std::fs::write(copy.path().join("b.Rmd"), "").unwrap();
+        renames.add(Path::new("b.Rmd"), copy.path()).unwrap();
+        let text = "[x](b.Rmd#top) `[x](b.Rmd)` [y](<b.Rmd>)\n\n[z]: ../b.Rmd\n";
+        assert_eq!(
+            inert(text.to_owned(), Path::new("a.qmd"), &[], &renames).unwrap(),
+            "[x](b.qmd#top) `[x](b.Rmd)` [y](<b.qmd>)\n\n[z]: ../b.qmd\n"
         );
     }
 

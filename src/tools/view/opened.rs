@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::knowledge::View;
 use crate::edit::Refusal;
 use crate::knitr::Document;
+use crate::project::DocumentContext;
 use crate::store::{Location, lock};
 use crate::syntax::excerpt;
 use crate::tools::outline::{CellRow, rows};
@@ -152,10 +153,14 @@ impl Opened<'_> {
         )
     }
 
+    /// The document with the settings that it inherits, and its engine.
+    pub fn context(&self) -> DocumentContext {
+        self.call.store().survey().context(&self.location.path, &self.document)
+    }
+
     /// The outline lines of some cells, whose places the client then knows.
     pub fn outline(&self, indices: impl Iterator<Item = usize>) -> Vec<CellRow> {
-        let context = self.call.store().survey().context(&self.location.path, &self.document);
-        let rows = rows(&context, indices);
+        let rows = rows(&self.context(), indices);
         self.show_places(rows.iter().map(|row| row.index));
         rows
     }

@@ -4,7 +4,7 @@ use arbitrary::{Result, Unstructured};
 use rmd_editor::check;
 use rmd_editor::edit::{self, Edited, NewChunk, Refusal, Reversal, TextEdit};
 use rmd_editor::knitr::{Cell, Chunk, Document, Value};
-use rmd_editor::project::{Family, Survey};
+use rmd_editor::project::{Engine, Family, Survey};
 
 use super::generate::{self, ENGINES, HEADER_KEYS, KEYS, LABELS, pick};
 
@@ -92,6 +92,7 @@ impl Edit {
                 document,
                 *at,
                 &NewChunk { language, label, options: Vec::new(), source },
+                engine(document),
             ),
             Self::AddProse(at, text) => edit::add_prose(document, *at, text),
             Self::Delete(at) => edit::delete_cell(document, *at),
@@ -103,7 +104,9 @@ impl Edit {
             }
             Self::Prepend(at, text) => edit::prepend(document, *at, text),
             Self::Append(at, text) => edit::append(document, *at, text),
-            Self::SetOption(at, key, value) => edit::set_option(document, *at, key, value),
+            Self::SetOption(at, key, value) => {
+                edit::set_option(document, *at, key, value, engine(document))
+            }
             Self::RemoveOption(at, key) => edit::remove_option(document, *at, key),
             Self::SetKey(parents, key, value) => edit::set_key(document, parents, key, value),
             Self::RemoveKey(parents, key) => edit::remove_key(document, parents, key),
@@ -228,7 +231,7 @@ impl Edit {
                 // Without R, a constant is written as YAML.
                 let is_meant = |found: &Value| {
                     *found == meant
-                        || (!old.uses_knitr()
+                        || (engine(old) != Engine::Knitr
                             && !matches!(found, Value::Code(_))
                             && (found.strings(), found.as_bool())
                                 == (meant.strings(), meant.as_bool()))
@@ -265,6 +268,10 @@ fn visible_lines(document: &Document) -> Vec<String> {
         .collect();
     lines.sort();
     lines
+}
+
+fn engine(document: &Document) -> Engine {
+    alone(document).context.engine
 }
 
 fn alone(document: &Document) -> Family {
