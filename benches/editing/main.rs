@@ -3,6 +3,7 @@
 
 mod inputs;
 mod interfaces;
+mod scale;
 mod shapes;
 mod tools;
 
@@ -22,11 +23,13 @@ use self::interfaces::{Interface, Mcp, editor, peer};
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|it| it != "--bench").collect();
     let inputs = Inputs::read(Path::new(&arguments[0]));
-    let parts: [(_, fn(&Inputs)); 5] = [
+    let parts: [(_, fn(&Inputs)); 7] = [
         ("parsing", parsing),
         ("start", start_up),
         ("tools", tools::table),
         ("disk", disk),
+        ("memory", scale::memory),
+        ("folders", scale::folders),
         ("shapes", |_| shapes::growth()),
     ];
     for (_, part) in parts
@@ -121,7 +124,9 @@ fn start_up(_: &Inputs) {
 }
 
 fn in_memory() -> tempfile::TempDir {
-    tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap()
+    tempfile::TempDir::with_prefix_in("tmp", "/dev/shm")
+        .or_else(|_| tempfile::TempDir::with_prefix("tmp"))
+        .unwrap()
 }
 
 /// A document with no others in the folders around it.

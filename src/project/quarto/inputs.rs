@@ -75,10 +75,17 @@ impl Inputs {
         {
             return None;
         }
-        let Selection::Patterns { included, excluded } = &self.selection else { return Some(0) };
+        // Quarto's search of a folder skips every path with a hidden part, even above the root.
+        let finds_files = !root.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
+        let Selection::Patterns { included, excluded } = &self.selection else {
+            return finds_files.then_some(0);
+        };
         // A pattern that matches a folder selects all that is in it.
         let places = || relative.ancestors().filter(|it| *it != Path::new(""));
-        let rank = places().flat_map(|place| included.matches(place)).min();
+        let rank = places()
+            .filter(|place| finds_files || *place == relative)
+            .flat_map(|place| included.matches(place))
+            .min();
         rank.filter(|_| !places().any(|place| excluded.is_match(place)))
     }
 }

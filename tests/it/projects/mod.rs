@@ -29,7 +29,7 @@ fn inspect(path: &str, project: &Generated) -> Value {
 fn our_reading_of_generated_projects_equals_quarto_inspect() {
     for seed in seeds(20) {
         let (project, store) = (Generated::new(seed), Store::default());
-        let survey = store.survey();
+        let (survey, mut whole) = (store.survey(), None);
         for name in &project.documents {
             let location = store.locate(Path::new(&project.folder.path(name))).unwrap();
             let context = survey.context(&location.path, &store.open(&location).unwrap());
@@ -66,14 +66,13 @@ fn our_reading_of_generated_projects_equals_quarto_inspect() {
                 "{about}"
             );
 
-            if let Some(ours) = context.rendering_project() {
-                assert_eq!(theirs["project"]["dir"], json!(ours.root), "{about}");
-                let inputs: BTreeSet<PathBuf> =
-                    serde_json::from_value(theirs["project"]["files"]["input"].clone()).unwrap();
-                assert_eq!(inputs, ours.documents(survey.files()).into_iter().collect(), "{about}");
-            } else {
-                assert!(theirs["project"]["files"]["input"].is_null(), "{about}");
-            }
+            let Some(ours) = survey.quarto_project_of(&location.path) else { continue };
+            let whole = whole.get_or_insert_with(|| inspect(".", &project));
+            let inputs: BTreeSet<PathBuf> =
+                serde_json::from_value(whole["files"]["input"].clone()).unwrap();
+            assert_eq!(whole["dir"], json!(ours.root), "{about}");
+            assert_eq!(inputs, ours.documents(survey.files()).into_iter().collect(), "{about}");
+            assert_eq!(inputs.contains(&location.path), context.rendering_project().is_some());
         }
     }
 }
@@ -111,6 +110,24 @@ fn the_nearest_marker_decides_the_root_and_the_order() {
     }
     let project = store.survey().project_of(Path::new(&folder.write("loose/a.Rmd", "")));
     assert_eq!((project.kind, &project.root), (ProjectKind::RStudio, &folder.path("").into()));
+}
+
+#[test]
+#[ignore = "needs Quarto"]
+fn below_a_hidden_folder_only_named_files_inherit_as_in_quarto() {
+    let (folder, store) = (Folder::new(), Store::default());
+    let path = folder.write(".hidden/doc.qmd", "Text\n");
+    for (render, format) in [("", "html"), ("render: [doc.qmd]", "gfm")] {
+        folder.write(".hidden/_quarto.yml", format!("project: {{{render}}}\nformat: gfm\n"));
+        let output = quarto().args(["inspect", &path]).output().unwrap();
+        let theirs: Value = serde_json::from_slice(&output.stdout).unwrap();
+        let document = store.open(&store.locate(Path::new(&path)).unwrap()).unwrap();
+        assert!(theirs["formats"][format].is_object());
+        assert_eq!(
+            store.survey().context(Path::new(&path), &document).settings.formats(),
+            [format]
+        );
+    }
 }
 
 #[test]

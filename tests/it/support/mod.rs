@@ -49,7 +49,8 @@ pub struct Folder {
 
 impl Folder {
     pub fn new() -> Self {
-        let top = tempfile::tempdir().unwrap();
+        // Quarto finds no documents in a project below a hidden folder, which is tempfile's default.
+        let top = tempfile::TempDir::with_prefix("tmp").unwrap();
         let path = dunce::canonicalize(top.path()).unwrap().join("home").join("project");
         std::fs::create_dir_all(&path).unwrap();
         Self { path, _top: top }
