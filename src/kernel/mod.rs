@@ -24,6 +24,7 @@ mod route;
 mod run;
 mod step_runner;
 mod tasks;
+mod tracking;
 
 pub(crate) use document::{DocumentKernels, KernelStatus, Shutdown};
 pub(crate) use error::KernelError;
