@@ -34,7 +34,7 @@ pub(crate) use outcome::{CodeError, Outcome};
 pub(crate) use plan::{Code, ExecutionPlan, Step, StepLocation};
 pub(crate) use registry::Kernels;
 pub(crate) use run::RunRequest;
-pub(crate) use tasks::off_thread;
+pub(crate) use tasks::off_thread_if_large;
 
 /// The R code that offers the console which runs it.
 pub(crate) fn bridge() -> Result<String, KernelError> {

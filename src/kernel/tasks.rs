@@ -8,7 +8,7 @@ use tokio::runtime::Handle;
 pub(super) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// Starts blocking work on another thread at once. It is finished even if nobody awaits it.
-pub(crate) fn off_thread<T: Send + 'static>(
+pub(super) fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> impl Future<Output = T> + Send + 'static {
     let task = tokio::task::spawn_blocking(work);
@@ -20,6 +20,17 @@ pub(crate) fn off_thread<T: Send + 'static>(
             Err(Err(_)) => std::future::pending().await,
         }
     }
+}
+
+/// Work on fewer bytes than this is over before another thread could be woken for it.
+const QUICK_BYTES: usize = 32 << 10;
+
+/// Does blocking work on about this many bytes, on another thread unless they are few.
+pub(crate) async fn off_thread_if_large<T: Send + 'static>(
+    bytes: usize,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> T {
+    if bytes < QUICK_BYTES { work() } else { off_thread(work).await }
 }
 
 /// Holds a value that is slow to drop, such as a temporary folder, and drops it on another thread.

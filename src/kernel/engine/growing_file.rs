@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
 use crate::kernel::events::{EventSender, Output};
-use crate::kernel::tasks::off_thread;
+use crate::kernel::tasks::off_thread_if_large;
 
 const BLOCK_BYTES: u64 = 1 << 20;
 
@@ -13,7 +13,7 @@ const BLOCK_BYTES: u64 = 1 << 20;
 #[derive(Debug)]
 pub(super) struct GrowingFile {
     pub path: PathBuf,
-    position: u64,
+    position: usize,
 }
 
 impl GrowingFile {
@@ -21,17 +21,18 @@ impl GrowingFile {
         Self { path, position: 0 }
     }
 
-    fn length(&self) -> u64 {
-        self.path.metadata().map_or(0, |metadata| metadata.len())
+    fn length(&self) -> usize {
+        self.path.metadata().map_or(0, |metadata| metadata.len() as usize)
     }
 
     pub async fn clear(&mut self) -> io::Result<()> {
         self.position = 0;
-        if self.length() == 0 {
+        let length = self.length();
+        if length == 0 {
             return Ok(());
         }
         let path = self.path.clone();
-        off_thread(move || fs::write(path, "")).await
+        off_thread_if_large(length, move || fs::write(path, "")).await
     }
 
     /// The next of the unread bytes. It is empty if there are none.
@@ -45,13 +46,13 @@ impl GrowingFile {
             return Ok(Vec::new());
         }
         let (path, position) = (self.path.clone(), self.position);
-        let reading = off_thread(move || {
+        let reading = off_thread_if_large(length - position, move || {
             let (mut file, mut block) = (File::open(path)?, Vec::new());
-            file.seek(SeekFrom::Start(position))?;
+            file.seek(SeekFrom::Start(position as u64))?;
             file.take(BLOCK_BYTES).read_to_end(&mut block).map(|_| block)
         });
         let block = reading.await?;
-        self.position += block.len() as u64;
+        self.position += block.len();
         Ok(block)
     }
 

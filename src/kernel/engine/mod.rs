@@ -44,10 +44,17 @@ impl Engine {
     /// Waits until the process would start a new request at once. `is_shared` says that other
     /// clients may have code queued in it.
     pub async fn wait_until_free(&mut self, is_shared: bool) -> Result<(), KernelError> {
-        match self {
-            Self::Knitr(engine) => engine.wait_until_free(is_shared).await,
-            Self::Plain(engine) => engine.wait_until_free(is_shared).await,
+        let client = match self {
+            Self::Knitr(engine) => engine.client(),
+            Self::Plain(engine) => Some(&mut engine.client),
+        };
+        let Some(client) = client else { return Ok(()) };
+        // A knitr step ends at R's reply, a few milliseconds before the kernel has finished with it.
+        client.discard_until_done().await?;
+        if is_shared {
+            client.synchronise().await?;
         }
+        Ok(())
     }
 
     pub async fn run_step(

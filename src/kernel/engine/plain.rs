@@ -41,20 +41,13 @@ impl PlainEngine {
             let log = log.as_ref().map(|path| path.to_string_lossy().into_owned());
             let set_up = Helper::SetUp { is_attached: host.is_attached(), log };
             client.execute(&set_up.code(), true).await?;
-            while !client.advance(&EventSender::discarding()).await? {}
+            client.discard_until_done().await?;
             // A Python kernel that is not ipykernel cannot run the helpers, but can run chunks.
             if let Ending::Failed(error) = client.take_ending() {
                 tracing::warn!(kernel = host.name(), error.message, "could not set up IPython");
             }
         }
         Ok(Self { client, is_python, log: log.map(GrowingFile::new), given: None })
-    }
-
-    pub(super) async fn wait_until_free(&mut self, is_shared: bool) -> Result<(), KernelError> {
-        if is_shared {
-            self.client.synchronise().await?;
-        }
-        Ok(())
     }
 
     pub(super) async fn run_step(

@@ -96,6 +96,14 @@ impl Client {
         self.execution.as_ref().is_none_or(Execution::is_over)
     }
 
+    /// Waits until it [is done](Self::is_done), and drops the output.
+    pub async fn discard_until_done(&mut self) -> Result<(), KernelError> {
+        while !self.is_done() {
+            self.receive(STATUS_DELAY).await?;
+        }
+        Ok(())
+    }
+
     /// How the latest code ended, once it [has](Self::is_done).
     pub fn take_ending(&mut self) -> Ending {
         self.execution.take().map_or(Ending::Dropped, Execution::into_ending)

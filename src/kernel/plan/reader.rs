@@ -8,7 +8,6 @@ use super::step::{Code, Step, StepLocation};
 use crate::kernel::language::Language;
 use crate::knitr::{Dialect, Document, Files, IncludeKind};
 use crate::syntax::LineIndex;
-use crate::syntax::inline::inline_code;
 use crate::syntax::lines::normalised;
 
 /// Returns the steps, and each `{{< include >}}` that cannot be read with the name that it gives.
@@ -82,22 +81,11 @@ impl Reader<'_> {
         range: Range<usize>,
         location: &impl Fn(usize) -> StepLocation,
     ) {
-        let text = &document.text()[range.clone()];
-        for inline in inline_code(text) {
-            let opener = text[inline.start..inline.body.start].trim_end();
-            let language = match opener.strip_prefix("`{").and_then(|it| it.strip_suffix('}')) {
-                Some(_) if document.dialect() == Dialect::RMarkdown => continue,
-                // knitr takes `{R}` for a chunk's header, but not for inline code.
-                Some("R") => continue,
-                Some(language) => language,
-                None => "r",
-            };
-            self.steps.push(Step {
-                language: Language::named(language),
-                code: Code::Inline(normalised(&text[inline.body]).into_owned()),
-                location: Some(location(range.start + inline.start)),
-            });
-        }
+        self.steps.extend(document.inline_code(range).map(|inline| Step {
+            language: Language::named(inline.language),
+            code: Code::Inline(normalised(inline.code.text).into_owned()),
+            location: Some(location(inline.range.start)),
+        }));
     }
 
     /// Quarto resolves a path from the outermost file, or with a leading slash from the project.

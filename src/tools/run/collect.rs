@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::report::{Report, Row};
 use super::transcript::Transcript;
-use crate::kernel::{ExecutionPlan, RunEvent, Step, off_thread};
+use crate::kernel::{ExecutionPlan, Outcome, Output, RunEvent, Step, off_thread_if_large};
 use crate::tools::{Call, Failure, Progress};
 
 /// Clients give up on a call that reports nothing for long.
@@ -24,6 +24,7 @@ pub(super) async fn collect_report(
     let mut heartbeat = Heartbeat::new(call, steps.len());
     let transcript = Transcript::new(call.workspace().scratch.clone());
     let mut collector = Collector { plan, steps, is_batch, transcript, rows: Vec::new() };
+    let mut bytes_so_far = 0_usize;
     loop {
         if Instant::now() >= heartbeat.due {
             heartbeat.repeat();
@@ -35,14 +36,31 @@ pub(super) async fn collect_report(
         let waiting = std::iter::from_fn(|| events.try_recv().ok());
         let batch: Vec<_> = [first].into_iter().chain(waiting.take(16)).collect();
         for event in &batch {
+            bytes_so_far = bytes_so_far.saturating_add(weight(event));
             if let RunEvent::StepStarted(position) = event {
                 heartbeat.reach(*position, Row::heading(&collector.steps[*position]));
             }
         }
-        match off_thread(move || collector.take_in(batch)).await? {
+        match off_thread_if_large(bytes_so_far, move || collector.take_in(batch)).await? {
             Collected::SoFar(unfinished) => collector = unfinished,
             Collected::All(report) => return Ok(report),
         }
+    }
+}
+
+/// About how many bytes an event adds to the work of building the reply.
+fn weight(event: &RunEvent) -> usize {
+    match event {
+        RunEvent::Output(Output::Text(bytes)) => bytes.len(),
+        RunEvent::Output(Output::Lines(text)) => text.len(),
+        RunEvent::Output(Output::Display(bundle)) => match bundle["text/plain"].as_str() {
+            Some(text) if bundle.as_object().is_some_and(|forms| forms.len() == 1) => text.len(),
+            _ => usize::MAX,
+        },
+        // Even a small file can hold a picture that takes long to scale.
+        RunEvent::Output(Output::Figure { .. }) => usize::MAX,
+        RunEvent::StepEnded(_, Ok(Outcome::Failed(error))) => error.message.len(),
+        RunEvent::StepStarted(_) | RunEvent::StepEnded(..) | RunEvent::Finished(_) => 100,
     }
 }
 

@@ -1,7 +1,7 @@
 //! All that one call's code prints and draws, in bounded memory.
 //!
 //! What does not fit in a reply goes to files in a private folder, which is only made if need be.
-//! This writes files and decodes images, so it must not be used on the async thread.
+//! This writes files and decodes images, so large outputs must be taken in off the async thread.
 
 use std::fs::File;
 use std::io::{self, Write};

@@ -14,7 +14,7 @@ use crate::kernel::error::KernelError;
 use crate::kernel::events::Output;
 use crate::kernel::host::TICK;
 use crate::kernel::jupyter::Client;
-use crate::kernel::tasks::off_thread;
+use crate::kernel::tasks::off_thread_if_large;
 
 /// The MIME type of an event. A kernel that cannot display data, such as ark, prints this at the
 /// start of a line instead, followed by the event.
@@ -54,8 +54,9 @@ impl Channel {
             Self::Console { mailbox, events, .. } => {
                 events.clear().await?;
                 let (draft, file) = (mailbox.join("request.draft"), mailbox.join(REQUEST_FILE));
-                let posting =
-                    off_thread(move || fs::write(&draft, request).and(fs::rename(draft, file)));
+                let posting = off_thread_if_large(request.len(), move || {
+                    fs::write(&draft, request).and(fs::rename(draft, file))
+                });
                 Ok(posting.await?)
             }
         }

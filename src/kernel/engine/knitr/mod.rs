@@ -27,7 +27,7 @@ use crate::kernel::options::StepRequest;
 use crate::kernel::outcome::Outcome;
 use crate::kernel::plan::{Code, ExecutionPlan};
 use crate::kernel::step_runner::{Interrupt, PendingRequest, StepRunner};
-use crate::kernel::tasks::{BoxFuture, off_thread};
+use crate::kernel::tasks::{BoxFuture, off_thread_if_large};
 
 #[derive(Debug)]
 pub(in crate::kernel) struct KnitrEngine {
@@ -87,15 +87,9 @@ impl KnitrEngine {
         }
     }
 
-    /// A step ends at R's reply, a few milliseconds before the kernel has finished with it.
-    pub(super) async fn wait_until_free(&mut self, is_shared: bool) -> Result<(), KernelError> {
-        while self.channel.client().is_some_and(|client| !client.is_done()) {
-            self.channel.receive().await?;
-        }
-        if let Some(client) = self.channel.client().filter(|_| is_shared) {
-            client.synchronise().await?;
-        }
-        Ok(())
+    /// None in a console.
+    pub(super) fn client(&mut self) -> Option<&mut Client> {
+        self.channel.client()
     }
 
     pub(super) async fn run_step(
@@ -164,7 +158,8 @@ impl KnitrEngine {
             output_file: self.log.as_ref().map(|log| text(&log.path)),
             stop_file: self.stop_file.as_deref().map(text),
         };
-        let request = off_thread(move || serde_json::to_string(&request)).await;
+        let bytes = if request.document.is_some() { plan.text().len() } else { 0 };
+        let request = off_thread_if_large(bytes, move || serde_json::to_string(&request)).await;
         self.channel.post(request.map_err(io::Error::from)?).await
     }
 
@@ -175,7 +170,7 @@ impl KnitrEngine {
             return None;
         }
         let (plan, old) = (Arc::clone(plan), self.sent.take().map(|(_, document)| document));
-        let describing = off_thread(move || {
+        let describing = off_thread_if_large(plan.text().len(), move || {
             let new = Document::of(&plan);
             ((old.as_deref() != Some(&new)).then(|| new.clone()), new)
         });
