@@ -254,8 +254,13 @@ fn a_jupyter_kernel_is_joined_and_survives_us() {
         }
         has(&bench.ask("shutdown_kernel").ok(), &["Detached"]);
 
-        let mut second = Bench::new(text);
+        // An attached kernel is no idle kernel of ours, whatever else runs.
+        let mut second = Bench::with("a.Rmd", text, |command, _| {
+            command.env("RMD_EDITOR_IDLE_KERNELS", "0");
+        });
         second.call("attach_session", target).ok();
+        let other = second.folder.write("other.Rmd", PYTHON);
+        second.server.on(&other, "execute_all_cells", json!({})).ok();
         bench.call("attach_session", json!({ "target": file })).ok();
         assert!(second.code("x").ok().ends_with('1'));
         drop(bench.server);
