@@ -13,6 +13,9 @@ pub const UNDO_DEPTH: usize = 20;
 /// How much replaced text a server keeps for undoing. Past it the oldest edits go, never the last.
 pub const UNDO_BYTES: usize = 24 << 20;
 
+/// How many background jobs may be running or waiting at once.
+pub const RUNNING_JOBS: usize = 100;
+
 /// How deep YAML values and R expressions may nest.
 pub const NESTING: usize = 100;
 

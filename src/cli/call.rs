@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::io;
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -12,7 +13,7 @@ use serde_json::{Map, Value, json};
 
 use super::{in_workspace, print};
 use crate::store::Store;
-use crate::tools::{self, Call, Failure, Output, Progress, Session};
+use crate::tools::{self, Call, Failure, Output, Progress, Session, ToolSpec};
 
 #[derive(Args)]
 pub(super) struct CallTool {
@@ -47,24 +48,36 @@ pub(super) fn call_tool(name: &str, mut arguments: Value, json: bool) -> Result<
     if let Some(Value::String(path)) = arguments.get_mut("file_path") {
         *path = serde_json::from_value(serde_json::to_value(std::path::absolute(&path)?)?)?;
     }
+    if arguments["background"] == true {
+        return Err(Failure::new("A job would end with this command. Leave `background` out."));
+    }
     let arguments = serde_json::from_value(arguments)?;
     in_workspace(Store::default(), |workspace| async move {
         workspace.scratch.keep_reply_files();
-        let (sender, mut reports) = tokio::sync::mpsc::unbounded_channel();
-        let mut call = Call::new(&Session::new(&workspace));
-        call.progress = Some(sender);
-        let running = async move { tool.call(arguments, &call, json).await };
-        let showing = async {
-            let mut bar = None;
-            while let Some(Progress { done, total, message }) = reports.recv().await {
-                let bar = bar.get_or_insert_with(progress_bar);
-                bar.set_length(total.unwrap_or(done + 1) as u64);
-                bar.set_position(done as u64);
-                bar.set_message(message);
-            }
-        };
-        report(tokio::join!(biased; running, showing).0)
+        report(call_showing_progress(tool, arguments, &Session::new(&workspace), json).await)
     })
+}
+
+pub(super) async fn call_showing_progress(
+    tool: &ToolSpec,
+    arguments: Map<String, Value>,
+    session: &Arc<Session>,
+    json: bool,
+) -> Output {
+    let (sender, mut reports) = tokio::sync::mpsc::unbounded_channel();
+    let mut call = Call::new(session);
+    call.progress = Some(sender);
+    let running = async move { tool.call(arguments, &call, json).await };
+    let showing = async {
+        let mut bar = None;
+        while let Some(Progress { done, total, message }) = reports.recv().await {
+            let bar = bar.get_or_insert_with(progress_bar);
+            bar.set_length(total.unwrap_or(done + 1) as u64);
+            bar.set_position(done as u64);
+            bar.set_message(message);
+        }
+    };
+    tokio::join!(biased; running, showing).0
 }
 
 fn progress_bar() -> ProgressBar {
@@ -75,7 +88,7 @@ fn progress_bar() -> ProgressBar {
     bar
 }
 
-fn report(output: Output) -> Result<ExitCode, Failure> {
+pub(super) fn report(output: Output) -> Result<ExitCode, Failure> {
     match output.json {
         Some(value) => print(&value.to_string())?,
         None if output.is_error => return Err(Failure::new(output.text)),

@@ -7,6 +7,7 @@ mod config;
 mod render;
 mod run;
 mod serve;
+mod watch;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -96,14 +97,16 @@ pub fn main() -> ExitCode {
         Command::Call(call) => call.run(json),
     };
     result.unwrap_or_else(|failure| {
-        let _ = match json {
-            true => {
-                writeln!(io::stdout(), "{}", serde_json::json!({ "error": failure.to_string() }))
-            }
-            false => writeln!(io::stderr(), "rmd-editor: {failure}"),
-        };
+        print_failure(&failure, json);
         ExitCode::FAILURE
     })
+}
+
+fn print_failure(failure: &Failure, json: bool) {
+    let _ = match json {
+        true => writeln!(io::stdout(), "{}", serde_json::json!({ "error": failure.to_string() })),
+        false => writeln!(io::stderr(), "rmd-editor: {failure}"),
+    };
 }
 
 /// Only warnings by default: some clients never read standard error, and a full pipe would block.

@@ -50,7 +50,7 @@ impl Handler {
     }
 
     fn tools(&self) -> impl Iterator<Item = &'static ToolSpec> {
-        tools::all().filter(|tool| self.options.groups.contains(&tool.group))
+        tools::in_groups(&self.options.groups)
     }
 
     fn is_structured(&self, tool: &ToolSpec) -> bool {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
 
+use super::jobs::{Job, Jobs};
 use super::scheduler::Scheduler;
 use super::turns::Turns;
 use super::view::{RetainedViews, Views};
@@ -28,6 +29,7 @@ pub struct Workspace {
     pub(crate) scratch: Scratch,
     pub(super) scheduler: Scheduler,
     pub(super) turns: Turns,
+    pub(super) jobs: Arc<Jobs>,
     pub(super) retained_views: RetainedViews,
 }
 
@@ -43,7 +45,7 @@ impl Workspace {
 
     /// Ends all that the workspace started, and removes its temporary files.
     pub async fn close(&self) {
-        self.kernels.close().await;
+        tokio::join!(self.jobs.close(), self.kernels.close());
         self.scratch.remove();
     }
 }
@@ -94,6 +96,8 @@ pub struct Call {
     pub cancel: CancellationToken,
     /// Where progress goes, if the caller asked for it.
     pub progress: Option<UnboundedSender<Progress>>,
+    /// The background job that this call is, if it is one.
+    pub(super) job: Option<Arc<Job>>,
     /// The reply is held back until then.
     reply_at: Arc<Mutex<Option<Instant>>>,
 }
@@ -106,6 +110,7 @@ impl Call {
             arrived: Instant::now(),
             cancel: CancellationToken::new(),
             progress: None,
+            job: None,
             reply_at: Arc::default(),
         }
     }
@@ -121,6 +126,11 @@ impl Call {
     pub(super) fn report(&self, progress: Progress) {
         // A caller that has stopped listening still gets the reply.
         let _ = self.progress.as_ref().map(|sender| sender.send(progress));
+    }
+
+    /// Passes on what the code has just printed, for a client that waits for this call as a job.
+    pub(super) fn report_output(&self, bytes: &[u8]) {
+        self.job.iter().for_each(|job| job.note_output(bytes));
     }
 
     /// The earliest time at which the client can know what this call's reply tells it.

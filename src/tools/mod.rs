@@ -10,6 +10,7 @@ mod check;
 mod document;
 mod find;
 mod front_matter;
+mod jobs;
 mod options;
 mod outline;
 mod read;
@@ -55,9 +56,18 @@ static EDITING: &[ToolSpec] = &[
     ToolSpec::of::<document::UndoEdit>(),
 ];
 
+static WAIT_FOR_JOB: ToolSpec = ToolSpec::of::<jobs::WaitForJob>();
+
 /// Every tool, in the order in which clients list them.
 pub fn all() -> impl Iterator<Item = &'static ToolSpec> {
-    EDITING.iter().chain(run::TOOLS).chain(render::TOOLS)
+    EDITING.iter().chain(run::TOOLS).chain([&WAIT_FOR_JOB]).chain(render::TOOLS)
+}
+
+/// The tools of some groups. Whichever can start a job comes with the one that waits for it.
+pub fn in_groups(groups: &[Group]) -> impl Iterator<Item = &'static ToolSpec> {
+    let waits_for_renders =
+        |tool: &ToolSpec| tool.name == WAIT_FOR_JOB.name && groups.contains(&Group::Render);
+    all().filter(move |tool| groups.contains(&tool.group) || waits_for_renders(tool))
 }
 
 /// The tool of a name.

@@ -8,9 +8,12 @@ use std::task::{Context, Poll, Waker};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{Call, Failure, schema};
+
+/// In seconds. A longer time means the same, and would overflow the clock.
+pub(super) const FOR_EVER: f64 = 1e9;
 
 /// The sets of tools that `serve --tools` chooses among.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -45,6 +48,8 @@ pub(super) trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &str;
     const GROUP: Group;
     const EFFECT: Effect;
+    /// Whether it takes `background`. Such a tool has a `timeout` too.
+    const MAY_BE_A_JOB: bool = false;
     type Reply: Reply;
 
     /// All that happens before the first wait may block, and happens in the order in which the
@@ -77,7 +82,7 @@ pub struct Image {
 }
 
 /// What a call gives back.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Output {
     /// For a model or a person.
     pub text: String,
@@ -98,6 +103,11 @@ impl Output {
             images: reply.take_images(),
             is_error: reply.is_error(),
         })
+    }
+
+    fn of_new_job(number: u64, wants_json: bool) -> Self {
+        let text = format!("job {number}\nwait_for_job gives its reply.");
+        Self { text, json: wants_json.then(|| json!({ "job": number })), ..Self::default() }
     }
 }
 
@@ -132,8 +142,8 @@ impl ToolSpec {
             group: T::GROUP,
             effect: T::EFFECT,
             may_have_images: T::Reply::MAY_HAVE_IMAGES,
-            input_schema: schema::of_request::<T>,
-            output_schema: schema::of_reply::<T::Reply>,
+            input_schema: input_schema::<T>,
+            output_schema: output_schema::<T>,
             run: |arguments, call, wants_json| Box::pin(run::<T>(arguments, call, wants_json)),
         }
     }
@@ -169,7 +179,7 @@ impl ToolSpec {
 
     async fn run_in_turn(
         &self,
-        arguments: Map<String, Value>,
+        mut arguments: Map<String, Value>,
         call: &Call,
         wants_json: bool,
     ) -> Result<Output, Failure> {
@@ -177,7 +187,12 @@ impl ToolSpec {
         let document = document.map(|path| {
             call.store().locate_new(path).map_or_else(|_| path.to_owned(), |it| it.path)
         });
-        let mut running = (self.run)(arguments.into(), call.clone(), wants_json);
+        let (jobs, mut own_call, mut job) = (&call.workspace().jobs, call.clone(), None);
+        if arguments.shift_remove("background") == Some(Value::Bool(true)) {
+            arguments.entry("timeout").or_insert(FOR_EVER.into());
+            job = Some(jobs.detach(self.name, &mut own_call)?);
+        }
+        let mut running = (self.run)(arguments.into(), own_call, wants_json);
         let turn = call.workspace().turns.wait(document).await;
         let start = move || {
             // Whatever the tool then waits for gets a real waker at the next poll, below.
@@ -187,10 +202,32 @@ impl ToolSpec {
         };
         match call.workspace().scheduler.run(start).await {
             Some((Poll::Ready(output), _)) => output,
-            Some((Poll::Pending, running)) => running.await,
+            Some((Poll::Pending, running)) => match job {
+                Some(job) => Ok(Output::of_new_job(jobs.start(job, running), wants_json)),
+                None => running.await,
+            },
             None => Err(Failure::new(format!("{} was cut short inside the server.", self.name))),
         }
     }
+}
+
+fn input_schema<T: Tool>() -> Map<String, Value> {
+    let mut schema = schema::of_request::<T>();
+    if T::MAY_BE_A_JOB {
+        let description = "Reply at once with a job for wait_for_job; no default timeout";
+        schema["properties"]["background"] = json!({ "description": description, "type": "boolean" });
+    }
+    schema
+}
+
+fn output_schema<T: Tool>() -> Map<String, Value> {
+    let mut schema = schema::of_reply::<T::Reply>();
+    if T::MAY_BE_A_JOB {
+        let description = "With background, the only field";
+        schema["properties"]["job"] = json!({ "description": description, "type": "integer" });
+        schema.shift_remove("required");
+    }
+    schema
 }
 
 async fn run<T: Tool>(arguments: Value, call: Call, wants_json: bool) -> Result<Output, Failure> {

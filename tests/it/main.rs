@@ -11,6 +11,7 @@ mod concurrency;
 mod corpus;
 mod family;
 mod http;
+mod jobs;
 mod kernels;
 mod layout;
 mod projects;
