@@ -32,7 +32,8 @@ pub(super) struct Run {
 
 impl Run {
     pub fn run(self, json: bool) -> Result<ExitCode, Failure> {
-        let (file, mode) = (std::path::absolute(self.file)?, if self.watch { "changed" } else { "restart" });
+        let (file, mode) =
+            (std::path::absolute(self.file)?, if self.watch { "changed" } else { "restart" });
         let arguments = json!({
             "file_path": serde_json::to_value(&file)?,
             mode: true,

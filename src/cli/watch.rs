@@ -58,7 +58,8 @@ fn sources_of(file: &Path, store: &Store) -> Vec<PathBuf> {
     let members = family.knitted_with(family.own).into_iter().map(|it| &family.members()[it]);
     for member in members {
         let includes = member.document.includes().into_iter();
-        sources.extend(includes.filter_map(|it| family.context.resolve(&it, &member.path, &survey)));
+        sources
+            .extend(includes.filter_map(|it| family.context.resolve(&it, &member.path, &survey)));
     }
     sources.extend(survey.project_of(&location.path).settings_files.iter().cloned());
     sources

@@ -215,7 +215,8 @@ fn input_schema<T: Tool>() -> Map<String, Value> {
     let mut schema = schema::of_request::<T>();
     if T::MAY_BE_A_JOB {
         let description = "Reply at once with a job for wait_for_job; no default timeout";
-        schema["properties"]["background"] = json!({ "description": description, "type": "boolean" });
+        schema["properties"]["background"] =
+            json!({ "description": description, "type": "boolean" });
     }
     schema
 }

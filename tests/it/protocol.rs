@@ -89,7 +89,8 @@ fn schemas_are_flat() {
         for banned in ["$ref", "$defs", "anyOf", "oneOf", "allOf", "\"type\":["] {
             assert!(!text.contains(banned), "{text}");
         }
-        let has_images = tool["name"].as_str().unwrap().starts_with("execute_");
+        let name = tool["name"].as_str().unwrap();
+        let has_images = name.starts_with("execute_") || name == "wait_for_job";
         assert_eq!(tool["outputSchema"]["type"] == "object", !has_images, "{text}");
     }
 }

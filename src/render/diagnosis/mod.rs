@@ -42,7 +42,7 @@ pub(super) fn message(finished: &Finished) -> String {
         Ending::TimedOut(limit) => {
             let seconds = limit.as_secs_f64();
             return format!(
-                "It timed out after {seconds} s and was stopped. Raise `timeout`, or for the quarto_* tools QUARTO_MCP_RENDER_TIMEOUT_MS."
+                "It timed out after {seconds} s and was stopped. Raise `timeout` or pass `background`; for the quarto_* tools, raise QUARTO_MCP_RENDER_TIMEOUT_MS."
             );
         }
     };

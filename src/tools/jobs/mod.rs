@@ -113,7 +113,8 @@ impl Jobs {
                     Some(progress) = reports.recv() => *lock(&job.progress) = Some(progress),
                 }
             };
-            let bytes = reply.text.len() + reply.images.iter().map(|it| it.base64.len()).sum::<usize>();
+            let bytes =
+                reply.text.len() + reply.images.iter().map(|it| it.base64.len()).sum::<usize>();
             let mut state = lock(&jobs.0);
             state.running.remove(&number);
             state.ended.insert(number, Arc::clone(&job), bytes);

@@ -97,6 +97,7 @@ impl Tool for RenderDocument {
     const NAME: &str = "render_document";
     const GROUP: Group = Group::Render;
     const EFFECT: Effect = Effect::RunsCode;
+    const MAY_BE_A_JOB: bool = true;
     type Reply = Rendered;
 
     async fn run(self, call: &Call) -> Result<Rendered, Failure> {
