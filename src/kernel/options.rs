@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 use super::plan::{ExecutionPlan, Step};
+use super::tracking::Tracking;
 
 #[derive(Debug)]
 pub(crate) struct RunOptions {
@@ -36,8 +37,10 @@ pub(super) struct StepRequest<'a> {
     pub plan: &'a Arc<ExecutionPlan>,
     pub step: &'a Step,
     pub options: &'a RunOptions,
-    /// The batch's params are meant for this step: it is Python, or all steps go through knitr.
-    pub takes_params: bool,
-    /// It is the first such step of its batch, so the params are to be set afresh.
+    /// The params in force. Empty if the document's own values are to be used.
+    pub params: &'a Map<String, Value>,
+    /// It is the first step of its batch that takes params, so they are checked and set afresh.
     pub resets_params: bool,
+    /// None if the kernel is neither to observe the step nor to restore anything.
+    pub tracking: Option<&'a Tracking>,
 }

@@ -144,7 +144,8 @@ impl Run {
         let takes_params = options.batch.is_some()
             && (document.uses_knitr(plan) || step.language == Language::Python);
         let resets_params = takes_params && !std::mem::replace(&mut self.has_set_params, true);
-        let request = StepRequest { plan, step, options, takes_params, resets_params };
+        let params = &options.batch.as_ref().map(|it| it.params.clone()).unwrap_or_default();
+        let request = StepRequest { plan, step, options, params, resets_params, tracking: None };
         let mut outcome = kernel.run_step(&request, stop, events).await?;
         if let (Outcome::Failed(error), Some(cause)) = (&mut outcome, fallback_cause) {
             error.message += &format!("\n(This ran through knitr. {cause})");

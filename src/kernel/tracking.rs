@@ -65,6 +65,8 @@ pub(crate) struct Observation {
     pub files_read: Vec<PathBuf>,
     /// Absolute paths of the files that it may have written or removed.
     pub files_written: Vec<PathBuf>,
+    /// Absolute paths of the files that it only added to, which are in neither list above.
+    pub files_appended: Vec<PathBuf>,
     /// It read files that cannot be listed, as a child process can.
     pub reads_unknown_files: bool,
     /// The kept values that can no longer be restored, since this step changed them in place or

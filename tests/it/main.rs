@@ -9,6 +9,7 @@ mod cli;
 mod clients;
 mod concurrency;
 mod corpus;
+mod current;
 mod family;
 mod http;
 mod jobs;

@@ -18,6 +18,7 @@ use super::language::Language;
 use super::options::StepRequest;
 use super::outcome::Outcome;
 use super::step_runner::{PendingRequest, StepRunner};
+use super::tracking::Tracked;
 
 #[derive(Debug)]
 pub(super) enum Engine {
@@ -65,6 +66,15 @@ impl Engine {
         match self {
             Self::Knitr(engine) => engine.run_step(request, runner).await,
             Self::Plain(engine) => engine.run_step(request, runner).await,
+        }
+    }
+
+    /// The answer to the latest step's [`StepRequest::tracking`], even if that step failed or was
+    /// interrupted. None where the kernel could not answer.
+    pub fn take_tracked(&mut self) -> Option<Tracked> {
+        match self {
+            Self::Knitr(engine) => engine.take_tracked(),
+            Self::Plain(engine) => engine.take_tracked(),
         }
     }
 

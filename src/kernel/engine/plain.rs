@@ -15,6 +15,7 @@ use crate::kernel::options::StepRequest;
 use crate::kernel::outcome::{CodeError, Outcome};
 use crate::kernel::step_runner::{Interrupt, PendingRequest, StepRunner};
 use crate::kernel::tasks::BoxFuture;
+use crate::kernel::tracking::Tracked;
 
 const NO_RETICULATE: &str = "\n(This ran in a Jupyter kernel, which lacks reticulate's `r`. \
     A document with an R chunk, even an empty one, runs through knitr and has it.)";
@@ -48,6 +49,10 @@ impl PlainEngine {
             }
         }
         Ok(Self { client, is_python, log: log.map(GrowingFile::new), given: None })
+    }
+
+    pub(super) fn take_tracked(&mut self) -> Option<Tracked> {
+        None
     }
 
     pub(super) async fn run_step(
@@ -97,11 +102,11 @@ impl PlainEngine {
 
     async fn reset_params(
         &mut self,
-        StepRequest { plan, step, options, .. }: &StepRequest<'_>,
+        StepRequest { plan, step, params, .. }: &StepRequest<'_>,
         runner: &mut StepRunner<'_>,
     ) -> Result<Option<CodeError>, KernelError> {
         self.given = None;
-        let values = options.batch.as_ref().map(|batch| &batch.params).filter(|it| !it.is_empty());
+        let values = Some(*params).filter(|it| !it.is_empty());
         let Some((values, chunk)) = values.zip(plan.parameters_chunk()) else { return Ok(None) };
         let given = Arc::new(GivenParams { values: values.clone(), chunk_code: chunk.text() });
         let names = values.keys().map(String::as_str).collect();

@@ -22,7 +22,7 @@ const R: &str = "```{r}\nx <- 1\n```\n";
 const PYTHON: &str = "```{python}\nx = 1\n```\n";
 
 /// Keeps a program from the kernels and consoles of whoever runs the tests.
-fn isolated<'a>(command: &'a mut Command, folder: &Folder) -> &'a mut Command {
+pub fn isolated<'a>(command: &'a mut Command, folder: &Folder) -> &'a mut Command {
     if let Some(prefix) = std::env::var_os("RMD_EDITOR_TEST_PREFIX") {
         // reticulate would download a Python of its own.
         command.env("RETICULATE_PYTHON", Path::new(&prefix).join("bin/python"));
@@ -36,7 +36,7 @@ fn isolated<'a>(command: &'a mut Command, folder: &Folder) -> &'a mut Command {
 
 /// Which of the test environments a program's R comes from.
 #[derive(Clone, Copy)]
-enum Installation {
+pub enum Installation {
     Newest,
     /// It has the oldest knitr that we support. Python still comes from the other.
     Oldest,
@@ -44,7 +44,7 @@ enum Installation {
 
 impl Installation {
     /// Adjusts a command that is [`isolated`] already.
-    fn select(self, command: &mut Command) {
+    pub fn select(self, command: &mut Command) {
         let Self::Oldest = self else { return };
         let prefix = std::env::var_os("RMD_EDITOR_TEST_OLDEST_PREFIX").expect("use tests/run");
         let path = command.get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, it)| it);
@@ -56,56 +56,56 @@ impl Installation {
 }
 
 /// A server and one document.
-struct Bench {
-    server: Server,
-    path: String,
-    folder: Folder,
+pub struct Bench {
+    pub server: Server,
+    pub path: String,
+    pub folder: Folder,
 }
 
 impl Bench {
-    fn new(text: &str) -> Self {
+    pub fn new(text: &str) -> Self {
         Self::with("report.Rmd", text, |_, _| ())
     }
 
-    fn with(name: &str, text: &str, adjust: impl FnOnce(&mut Command, &Folder)) -> Self {
+    pub fn with(name: &str, text: &str, adjust: impl FnOnce(&mut Command, &Folder)) -> Self {
         let (folder, mut command) = (Folder::new(), editor());
         adjust(isolated(&mut command, &folder), &folder);
         Self { server: Server::from_command(&mut command), path: folder.write(name, text), folder }
     }
 
-    fn start(&mut self, tool: &str, mut arguments: Value) -> Value {
+    pub fn start(&mut self, tool: &str, mut arguments: Value) -> Value {
         arguments["file_path"] = self.path.clone().into();
         self.server.start_call(tool, arguments)
     }
 
-    fn call(&mut self, tool: &str, arguments: Value) -> Reply {
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Reply {
         self.server.on(&self.path, tool, arguments)
     }
 
-    fn ask(&mut self, tool: &str) -> Reply {
+    pub fn ask(&mut self, tool: &str) -> Reply {
         self.call(tool, json!({}))
     }
 
-    fn chunk(&mut self, label: &str) -> Reply {
+    pub fn chunk(&mut self, label: &str) -> Reply {
         self.call("execute_cell", json!({ "chunk": label }))
     }
 
-    fn code(&mut self, code: &str) -> Reply {
+    pub fn code(&mut self, code: &str) -> Reply {
         self.call("execute_code", json!({ "code": code }))
     }
 
-    fn edit(&mut self, old: &str, new: &str) {
+    pub fn edit(&mut self, old: &str, new: &str) {
         let text = std::fs::read_to_string(&self.path).unwrap();
         assert!(text.contains(old));
         std::fs::write(&self.path, text.replace(old, new)).unwrap();
     }
 
-    fn state(&mut self) -> String {
+    pub fn state(&mut self) -> String {
         self.ask("get_kernel_state").ok().lines().next().unwrap().to_owned()
     }
 
     /// Starts code that sleeps, and returns once it does.
-    fn start_sleeping(&mut self, language: &str) -> Value {
+    pub fn start_sleeping(&mut self, language: &str) -> Value {
         let code = match language {
             "r" => "cat('so far\\n'); file.create('asleep'); Sys.sleep(250)",
             _ => "print('so far'); open('asleep', 'w').close(); import time; time.sleep(250)",
@@ -117,7 +117,7 @@ impl Bench {
 }
 
 #[track_caller]
-fn eventually(mut is_so: impl FnMut() -> bool) {
+pub fn eventually(mut is_so: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(200);
     while !is_so() {
         assert!(Instant::now() < deadline, "it never happened");
@@ -126,14 +126,14 @@ fn eventually(mut is_so: impl FnMut() -> bool) {
 }
 
 #[track_caller]
-fn has(text: &str, parts: &[&str]) {
+pub fn has(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "{part:?} is not in:\n{text}");
     }
 }
 
 /// The width and height of each picture in a reply.
-fn sizes(reply: &Reply) -> Vec<(u32, u32)> {
+pub fn sizes(reply: &Reply) -> Vec<(u32, u32)> {
     let size = |block: &Value| {
         let png = BASE64_STANDARD.decode(block["data"].as_str()?).unwrap();
         assert!(png.starts_with(b"\x89PNG") && block["mimeType"] == "image/png");

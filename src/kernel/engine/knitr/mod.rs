@@ -28,6 +28,7 @@ use crate::kernel::outcome::Outcome;
 use crate::kernel::plan::{Code, ExecutionPlan};
 use crate::kernel::step_runner::{Interrupt, PendingRequest, StepRunner};
 use crate::kernel::tasks::{BoxFuture, off_thread_if_large};
+use crate::kernel::tracking::Tracked;
 
 #[derive(Debug)]
 pub(in crate::kernel) struct KnitrEngine {
@@ -92,6 +93,10 @@ impl KnitrEngine {
         self.channel.client()
     }
 
+    pub(super) fn take_tracked(&mut self) -> Option<Tracked> {
+        None
+    }
+
     pub(super) async fn run_step(
         &mut self,
         request: &StepRequest<'_>,
@@ -127,7 +132,7 @@ impl KnitrEngine {
     }
 
     async fn post(&mut self, request: &StepRequest<'_>) -> Result<(), KernelError> {
-        let StepRequest { plan, step, options, takes_params, resets_params } = *request;
+        let StepRequest { plan, step, options, params, resets_params, .. } = *request;
         self.stage = Stage::Posted;
         if let Some(log) = &mut self.log {
             log.clear().await?;
@@ -149,11 +154,10 @@ impl KnitrEngine {
             },
             is_forced: options.is_forced,
             is_attached: self.is_attached,
-            batch: options.batch.as_ref().map(|batch| Batch {
-                is_strict: batch.is_strict,
+            batch: Some(Batch {
+                is_strict: options.batch.as_ref().is_some_and(|batch| batch.is_strict),
                 resets_params,
-                params: (takes_params && !batch.params.is_empty())
-                    .then(|| json!(batch.params).to_string()),
+                params: (!params.is_empty()).then(|| json!(params).to_string()),
             }),
             output_file: self.log.as_ref().map(|log| text(&log.path)),
             stop_file: self.stop_file.as_deref().map(text),

@@ -1,0 +1,1 @@
+//! Results stay current: what a chunk sees is what it would see in a fresh run.
