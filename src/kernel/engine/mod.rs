@@ -6,6 +6,7 @@ mod growing_file;
 mod knitr;
 mod plain;
 mod python;
+mod tracker;
 
 pub(super) use knitr::console_program;
 

@@ -1,11 +1,8 @@
 //! Runs a step as plain code in its language's Jupyter kernel, as Quarto's Jupyter engine does.
 
-use std::sync::Arc;
-
-use serde_json::{Map, Value};
-
 use super::growing_file::GrowingFile;
 use super::python::Helper;
+use super::tracker::{Call, Tracker};
 use crate::kernel::error::KernelError;
 use crate::kernel::events::EventSender;
 use crate::kernel::host::{Host, TICK};
@@ -25,14 +22,7 @@ pub(in crate::kernel) struct PlainEngine {
     pub(super) client: Client,
     is_python: bool,
     log: Option<GrowingFile>,
-    given: Option<Arc<GivenParams>>,
-}
-
-/// The params of the latest batch. They hold until the `parameters` chunk is edited.
-#[derive(Debug)]
-struct GivenParams {
-    values: Map<String, Value>,
-    chunk_code: String,
+    tracker: Tracker,
 }
 
 impl PlainEngine {
@@ -48,11 +38,11 @@ impl PlainEngine {
                 tracing::warn!(kernel = host.name(), error.message, "could not set up IPython");
             }
         }
-        Ok(Self { client, is_python, log: log.map(GrowingFile::new), given: None })
+        Ok(Self { client, is_python, log: log.map(GrowingFile::new), tracker: Tracker::default() })
     }
 
     pub(super) fn take_tracked(&mut self) -> Option<Tracked> {
-        None
+        self.tracker.answer.take()
     }
 
     pub(super) async fn run_step(
@@ -63,7 +53,7 @@ impl PlainEngine {
         if let Some(log) = &mut self.log {
             log.clear().await?;
         }
-        let error = self.run_with_params(request, runner).await;
+        let error = self.run_tracked(request, runner).await;
         // What child processes print, and the last words before a crash, are only in the log.
         if let Some(log) = &mut self.log {
             log.forward_all(runner.events).await?;
@@ -79,54 +69,71 @@ impl PlainEngine {
         Ok(Outcome::Failed(error))
     }
 
+    async fn run_tracked(
+        &mut self,
+        request: &StepRequest<'_>,
+        runner: &mut StepRunner<'_>,
+    ) -> Result<Option<CodeError>, KernelError> {
+        let Some(tracking) = request.tracking.filter(|_| self.is_python) else {
+            return self.run_with_params(request, runner).await;
+        };
+        let begin = Call::Begin { tracking, code: &request.step.text() };
+        self.tracker.call(&begin, &mut self.client, runner).await?;
+        if let Some(Tracked::NeedsRestart(_)) = self.tracker.answer {
+            return Ok(None);
+        }
+        let result = match runner.has_sent_interrupt() {
+            true => Err(runner.interrupted()),
+            false => self.run_with_params(request, runner).await,
+        };
+        // A kernel that has died or is still busy cannot answer.
+        if self.client.is_done() {
+            let end = Call::End { has_failed: !matches!(result, Ok(None)) };
+            self.tracker.call(&end, &mut self.client, runner).await?;
+        }
+        result
+    }
+
     /// Quarto assigns the params straight after the chunk tagged `parameters`.
     async fn run_with_params(
         &mut self,
         request: &StepRequest<'_>,
         runner: &mut StepRunner<'_>,
     ) -> Result<Option<CodeError>, KernelError> {
+        let StepRequest { plan, step, params, .. } = request;
+        let Some(chunk) = plan.parameters_chunk().filter(|_| self.is_python && !params.is_empty())
+        else {
+            return self.run_code(request, runner).await;
+        };
+        if request.resets_params {
+            let names = params.keys().map(String::as_str).collect();
+            let check = Helper::CheckParams { code: &chunk.text(), names };
+            if let Some(error) = self.call_for_params(&check, runner).await? {
+                return Ok(Some(CodeError { chunk: chunk.chunk_number(), ..error }));
+            }
+        }
+        // A batch that starts further down will not come to the chunk, unless that is kept current.
+        let assign = Helper::SetParams { params };
         if request.resets_params
-            && let Some(error) = self.reset_params(request, runner).await?
+            && request.tracking.is_none()
+            && plan.is_above(chunk, step)
+            && let Some(error) = self.call_for_params(&assign, runner).await?
         {
             return Ok(Some(error));
         }
         let error = self.run_code(request, runner).await?;
-        let is_parameters_chunk =
-            request.plan.parameters_chunk().is_some_and(|it| std::ptr::eq(it, request.step));
-        let given = self.given.clone().filter(|_| is_parameters_chunk);
-        match given.filter(|given| given.chunk_code == request.step.text()) {
-            Some(given) => Ok(self.assign(&given, runner).await?.or(error)),
-            None => Ok(error),
+        match std::ptr::eq(chunk, *step) {
+            true => Ok(self.call_for_params(&assign, runner).await?.or(error)),
+            false => Ok(error),
         }
     }
 
-    async fn reset_params(
+    async fn call_for_params(
         &mut self,
-        StepRequest { plan, step, params, .. }: &StepRequest<'_>,
+        helper: &Helper<'_>,
         runner: &mut StepRunner<'_>,
     ) -> Result<Option<CodeError>, KernelError> {
-        self.given = None;
-        let values = Some(*params).filter(|it| !it.is_empty());
-        let Some((values, chunk)) = values.zip(plan.parameters_chunk()) else { return Ok(None) };
-        let given = Arc::new(GivenParams { values: values.clone(), chunk_code: chunk.text() });
-        let names = values.keys().map(String::as_str).collect();
-        let check = Helper::CheckParams { code: &given.chunk_code, names };
-        if let Some(error) = self.execute(&check.code(), true, runner).await? {
-            let chunk = chunk.chunk_number();
-            return Ok(Some(CodeError { chunk, ..params_error(error) }));
-        }
-        self.given = Some(Arc::clone(&given));
-        // A batch that starts further down will not come to the chunk.
-        if plan.is_above(chunk, step) { self.assign(&given, runner).await } else { Ok(None) }
-    }
-
-    async fn assign(
-        &mut self,
-        given: &GivenParams,
-        runner: &mut StepRunner<'_>,
-    ) -> Result<Option<CodeError>, KernelError> {
-        let code = Helper::SetParams { params: &given.values }.code();
-        Ok(self.execute(&code, true, runner).await?.map(params_error))
+        Ok(self.execute(&helper.code(), true, runner).await?.map(params_error))
     }
 
     async fn run_code(
