@@ -103,6 +103,7 @@ adjust_options <- function(step, options) {
   if (step$is_over || is_own_knitting(step)) return(options)
   stop_if_told(step)
   wrap_hooks(step)
+  if (!is.null(step$on_chunk)) step$on_chunk(options)
   is_drawn <- options$engine == "R" && is.null(options$child) &&
     !identical(options$fig.keep, "none")
   # A bad device stops a render. Only a strict run fails too, since at other times the chunk that

@@ -43,7 +43,10 @@ evaluate_chunk <- function(step, evaluate, code, ..., stop_on_error, output_hand
     graphics = function(plot) plots[[length(plots) + 1]] <<- plot,
     message = function(message) say(step, conditionMessage(message), end = ""),
     warning = function(warning) say(step, describe_condition("Warning", warning)),
-    error = function(error) if (stop_on_error < 2) say(step, describe_error(error))
+    error = function(error) {
+      step$has_met_error <- TRUE
+      if (stop_on_error < 2) say(step, describe_error(error))
+    }
   )
   if (has_old_evaluate()) handlers$value <- saying_asis_values(step, output_handler$value)
   output_handler[names(handlers)] <- handlers

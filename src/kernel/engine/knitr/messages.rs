@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::kernel::host::RProcess;
 use crate::kernel::outcome::CodeError;
 use crate::kernel::plan::{ExecutionPlan, Step};
+use crate::kernel::tracking::{Tracked, Tracking};
 
 /// A step for `serve.R` to run.
 #[derive(Debug, Serialize)]
@@ -22,6 +23,7 @@ pub(super) struct Request {
     pub is_forced: bool,
     pub is_attached: bool,
     pub batch: Option<Batch>,
+    pub tracking: Option<Tracking>,
     /// Where R is to append its text. Without it, R sends [`Event::Text`].
     pub output_file: Option<String>,
     /// R stops at the next expression once this file exists.
@@ -118,6 +120,7 @@ pub(super) struct Reply {
     /// The value of inline code.
     pub value: Option<String>,
     pub error: Option<CodeError>,
+    pub tracked: Option<Box<Tracked>>,
 }
 
 #[derive(Debug, Deserialize, PartialEq)]

@@ -40,6 +40,7 @@ pub(in crate::kernel) struct KnitrEngine {
     /// The document that we sent last, and the latest plan that it was found to describe.
     sent: Option<(Weak<ExecutionPlan>, Arc<Document>)>,
     stage: Stage,
+    tracked: Option<Tracked>,
 }
 
 /// How far R has come with the latest request.
@@ -60,6 +61,7 @@ impl KnitrEngine {
             stop_file: host.shared_folder().map(|folder| folder.join("stop")),
             sent: None,
             stage: Stage::Posted,
+            tracked: None,
         })
     }
 
@@ -94,7 +96,7 @@ impl KnitrEngine {
     }
 
     pub(super) fn take_tracked(&mut self) -> Option<Tracked> {
-        None
+        self.tracked.take()
     }
 
     pub(super) async fn run_step(
@@ -132,8 +134,9 @@ impl KnitrEngine {
     }
 
     async fn post(&mut self, request: &StepRequest<'_>) -> Result<(), KernelError> {
-        let StepRequest { plan, step, options, params, resets_params, .. } = *request;
+        let StepRequest { plan, step, options, params, resets_params, tracking } = *request;
         self.stage = Stage::Posted;
+        self.tracked = None;
         if let Some(log) = &mut self.log {
             log.clear().await?;
         }
@@ -159,6 +162,7 @@ impl KnitrEngine {
                 resets_params,
                 params: (!params.is_empty()).then(|| json!(params).to_string()),
             }),
+            tracking: tracking.cloned(),
             output_file: self.log.as_ref().map(|log| text(&log.path)),
             stop_file: self.stop_file.as_deref().map(text),
         };
@@ -194,7 +198,10 @@ impl KnitrEngine {
         match event {
             Event::Ready(_) => {}
             Event::Started => self.stage = Stage::Started,
-            Event::Finished(reply) => self.stage = Stage::Finished(reply),
+            Event::Finished(mut reply) => {
+                self.tracked = reply.tracked.take().map(|tracked| *tracked);
+                self.stage = Stage::Finished(reply);
+            }
             Event::Text { base64 } => {
                 let text = BASE64_STANDARD.decode(base64).map_err(io::Error::other);
                 events.output(Output::Text(text.map_err(KernelError::Transport)?)).await;

@@ -21,6 +21,23 @@ const LIBRARY: &str = concat!(
     include_str!("errors.R"),
 );
 
+/// What keeps results current. Only a kernel of our own is ever rewound.
+const TRACKING: &str = concat!(
+    include_str!("tracking/records.R"),
+    include_str!("tracking/observation.R"),
+    include_str!("tracking/bindings.R"),
+    include_str!("tracking/values.R"),
+    include_str!("tracking/changes.R"),
+    include_str!("tracking/memory.R"),
+    include_str!("tracking/words.R"),
+    include_str!("tracking/last_plot.R"),
+    include_str!("tracking/settings.R"),
+    include_str!("tracking/packages.R"),
+    include_str!("tracking/search.R"),
+    include_str!("tracking/intercept.R"),
+    include_str!("tracking/files.R"),
+);
+
 /// The library and then `main`, which finds its arguments in `input`. This relies on a JSON string
 /// being an R string too.
 fn program(main: &str, input: &Value) -> String {
@@ -40,7 +57,8 @@ pub(in crate::kernel) fn console_program(folder: &Path) -> String {
 
 /// The code that prepares a kernel. IRkernel is slow to read long code, but not a long string.
 pub(super) fn kernel_program(is_attached: bool) -> String {
-    let code = json!(program(include_str!("kernel.R"), &json!({ "is_attached": is_attached })));
+    let main = [if is_attached { "" } else { TRACKING }, include_str!("kernel.R")].concat();
+    let code = json!(program(&main, &json!({ "is_attached": is_attached })));
     format!("base::eval(base::parse(text = {code}, keep.source = FALSE))")
 }
 

@@ -53,7 +53,9 @@ finish <- function(step, status) {
   send_text(step)
   for (path in step$plots) send_figure(step, path)
   error <- if (status == "failed") step$error
-  step$send(without_nulls(event = "finished", status = status, value = step$value, error = error))
+  step$send(without_nulls(
+    event = "finished", status = status, value = step$value, error = error, tracked = step$tracked
+  ))
   # A signal that is still on its way must not hit whatever runs next.
   if (is_told_to_stop(step)) tryCatch(allowInterrupts(Sys.sleep(0.04)), interrupt = identity)
 }
@@ -64,12 +66,24 @@ run_request <- function(session, step, request) {
 }
 
 run_step <- function(session, step, request) {
+  prepare <- function() prepare_step(session, step, request)
+  run <- function() run_code(session, step, request)
+  if (!is.null(request$tracking)) return(with_tracking(session, step, request, prepare, run))
+  prepare()
+  run()
+}
+
+prepare_step <- function(session, step, request) {
   stop_if_told(step)
   load_document(session, step)
   if (step$is_strict) stop_at_unreadable_chunk(session, step)
-  bind_params(session, request$batch)
-  step$error$is_of_document <- FALSE
+  update_params(session, request$batch)
+  # To a tracked step, `params` is a variable like any other.
+  if (is.null(request$tracking)) bind_params(session)
+}
 
+run_code <- function(session, step, request) {
+  step$error$is_of_document <- FALSE
   owner <- if (request$kind == "chunk") session$ids[[request$number + 1]] else request$kind
   group <- switch(request$kind,
     chunk = session$blocks[[request$number + 1]],

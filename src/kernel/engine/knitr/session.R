@@ -145,7 +145,7 @@ replace_binding <- function(name, value, envir) {
 }
 
 # The values given to a batch last until the next batch, or until the header's `params` are edited.
-bind_params <- function(session, batch) {
+update_params <- function(session, batch) {
   declared <- session$document$params
   is_new_batch <- !is.null(batch) &&
     (batch$resets_params || !identical(batch$params, session$given))
@@ -155,6 +155,9 @@ bind_params <- function(session, batch) {
     session$declared <- declared
     session$given <- batch$params
   }
+}
+
+bind_params <- function(session) {
   if (is.null(session$params)) return()
   put_back <- replace_binding("params", session$params, session$envir)
   session$afterwards(function() {
