@@ -13,10 +13,11 @@ use crate::kernel::tracking::{Tracked, Tracking};
 
 const ANSWER_TYPE: &str = "application/vnd.rmd-editor.tracked+json";
 /// Each comes after those that it imports.
-const MODULES: [(&str, &str); 14] = [
+const MODULES: [(&str, &str); 15] = [
     ("origins", include_str!("tracker/origins.py")),
     ("mentions", include_str!("tracker/mentions.py")),
     ("states", include_str!("tracker/states.py")),
+    ("classes", include_str!("tracker/classes.py")),
     ("survey", include_str!("tracker/survey.py")),
     ("changes", include_str!("tracker/changes.py")),
     ("settings", include_str!("tracker/settings.py")),

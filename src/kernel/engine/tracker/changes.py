@@ -9,12 +9,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .states import ARRAY, State, save
-from .survey import Survey, checksum, survey
+from .survey import SMALL_ARRAY_BYTES, Survey, checksum, survey
 
 # Saving more of one value's parts would cost more time than it is likely to win.
 MOST_SAVED_PARTS = 20_000
 # The checksums of arrays as the last step that could reach them left them, by id.
 known_checksums: dict[int, tuple[weakref.ref[Any], int]] = {}
+# The copy that each array is known to equal, which saves writing it back before every step.
+copies_in_place: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 @dataclass(eq=False)
@@ -41,13 +43,28 @@ class Kept:
 
 def save_part(part: Any) -> State:
     """For a part that has been saved before, and so is an array unless it is of another kind."""
-    return save(part) or State(part, ARRAY, ARRAY.read(part))
+    if state := save(part):
+        return state
+    copy = copies_in_place[id(part)] = ARRAY.read(part)
+    return State(part, ARRAY, copy)
 
 
 def put_back(states: Iterable[State]) -> None:
     for state in states:
-        known_checksums.pop(id(state.part), None)
-        state.put_back()
+        if state.kind is ARRAY:
+            if copies_in_place.get(id(state.part)) is state.contents:
+                continue
+            known_checksums.pop(id(state.part), None)
+            state.put_back()
+            copies_in_place[id(state.part)] = state.contents
+        elif not state.is_current():
+            state.put_back()
+
+
+def is_outside_digests(state: State) -> bool:
+    array, copy = state.part, state.contents
+    is_intact = (array.shape, array.dtype) == (copy.shape, copy.dtype)
+    return is_intact and array.nbytes > SMALL_ARRAY_BYTES and not array.dtype.hasobject
 
 
 def remember_checksum(array: Any) -> int:
@@ -84,7 +101,8 @@ class Watch:
         if not kept.survey.parts or self.values.setdefault(id(kept.value), kept) is not kept:
             return
         self.opaque |= kept.survey.opaque
-        for key, part in itertools.islice(kept.survey.parts.items(), MOST_SAVED_PARTS):
+        parts = itertools.islice(kept.survey.parts.items(), MOST_SAVED_PARTS)
+        for key, part in [(id(kept.value), kept.value), *parts]:
             if key not in self.saved and (state := save(part)):
                 self.saved[key] = state
         for array in kept.survey.arrays:
@@ -109,10 +127,14 @@ class Watch:
             for key, state in self.saved.items()
             if (key in arrays if key in self.checksums else not state.is_current())
         }
+        for key in arrays | before.keys():
+            copies_in_place.pop(key, None)
         lost_arrays = arrays - before.keys()
         destroyed = self.opaque | lost_arrays
         after = []
         for key, state in list(before.items()):
+            if state.kind is ARRAY and is_outside_digests(state):
+                continue
             after.append(state._replace(contents=state.kind.read(state.part)))
             try:
                 put_back([state])

@@ -58,6 +58,8 @@ class Files:
         elif event in LISTING_EVENTS:
             self.note(self.read, arguments[0] or ".")
         elif event in WRITING_EVENTS:
+            if event == "os.remove" and arguments[1] not in (-1, None):
+                return  # Its path is relative to an open folder.
             for path in arguments[: WRITING_EVENTS[event]]:
                 self.note(self.written, path)
         else:

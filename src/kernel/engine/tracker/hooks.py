@@ -90,12 +90,12 @@ class Hooks:
 
         class WatchedLock(lock):  # type: ignore[misc]
             def __enter__(self) -> None:
-                super().__enter__()
                 self.before = None
                 is_main = threading.current_thread() is threading.main_thread()
                 is_new = self._name not in sys.modules and not hooks.thread.is_in_listener
                 if is_main and is_new and not hooks.is_in_library():
                     self.before = hooks.unheard(listener.before_import)
+                super().__enter__()
                 hooks.thread.imports.append(self._name)
 
             def __exit__(self, *error: object) -> None:

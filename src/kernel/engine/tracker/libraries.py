@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from .mentions import Mentions
-from .origins import is_local, is_users, module_name_of, package_of, user_names
+from .origins import file_of, is_local, is_users, module_name_of, package_of, user_names
 from .settings import UNSET
 from .states import BOOKKEEPING
 
@@ -56,6 +56,8 @@ class Libraries:
                 if type(value) in (list, dict, set) and not word.startswith("__"):
                     if not any(value is it for it in watched_apart):
                         self.containers[id(value)] = value
+                elif self.mentions.assigned_attributes and is_options_object(value):
+                    self.containers[id(vars(value))] = vars(value)
                 elif isinstance(value, ModuleType) or callable(value) and not is_users(value):
                     # A method sets nothing but its own object.
                     is_method = isinstance(thing, type) and not isinstance(value, type)
@@ -89,6 +91,15 @@ class Libraries:
                 is_cache = name.startswith("_") or isinstance(value, ModuleType)
                 if value is not old.get(name, UNSET) and (name in names or not is_cache):
                     yield owner, name, old.get(name, UNSET)
+
+
+def is_options_object(value: Any) -> bool:
+    """Whether it may be one on which a package keeps its settings, as `plotly.io.templates` is."""
+    if callable(value) or not type(value).__dictoffset__:
+        return False
+    package = package_of(module_name_of(type(value)))
+    is_third_party = "-packages" in file_of(sys.modules.get(package))
+    return is_third_party and package not in ("ipykernel", *WATCHED_PACKAGES)
 
 
 def name_of_home(thing: Any) -> str:

@@ -46,11 +46,14 @@ def visible(records: list[Record]) -> dict[str, Kept]:
     return found
 
 
+def copies_of(kept: Kept) -> dict[int, int]:
+    return {id(it.contents): getattr(it.contents, "nbytes", 0) for it in kept.states.values()}
+
+
 def memory_of(kept: Kept) -> dict[int, int]:
     """Sizes by the id of what takes the memory, so that what values share counts once."""
     sizes = {id(array): array.nbytes for array in kept.survey.arrays}
-    copies = (state.contents for state in kept.states.values())
-    sizes.update({id(copy): getattr(copy, "nbytes", 0) for copy in copies})
+    sizes.update(copies_of(kept))
     sizes.setdefault(id(kept.value), kept.survey.other_bytes)
     return sizes
 
@@ -67,6 +70,7 @@ def over_budget(records: list[Record], needed: set[Kept], budget_bytes: int) -> 
     }
     holders = collections.Counter(key for _, _, kept in spare for key in costs[kept])
     total = sum({key: size for cost in costs.values() for key, size in cost.items()}.values())
+    total += sum({k: size for kept in needed for k, size in copies_of(kept).items()}.values())
     spare = [place for place in spare if any(costs[place[2]].values())]
     for place in sorted(spare, key=lambda it: it[0].seconds / sum(costs[it[2]].values())):
         if total <= budget_bytes:

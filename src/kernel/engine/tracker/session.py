@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import gc
+import importlib.util
 import json
 import os
 import signal
@@ -11,7 +11,6 @@ import sys
 import threading
 import time
 import traceback
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,6 +24,7 @@ from .reach import Reach
 from .records import Record
 from .states import State
 from .step import Step, plain_settings
+from .survey import quietly
 
 ANSWER_TYPE = "application/vnd.rmd-editor.tracked+json"
 # Arrays are copied before a step up to this total, in case it writes into them.
@@ -60,7 +60,7 @@ class Session:
             answer = self.hooks.unheard(lambda: getattr(self, message["call"])(**message["with"]))
         except Exception:  # noqa: BLE001 - whatever went wrong, a new kernel puts it right.
             self.step = None
-            self.permanent[None] = f"Python's state could not be followed ({last_error()})"
+            self.permanent[None] = describe_fault()
             answer = {"needs_restart": self.permanent[None]} if message["call"] == "begin" else None
         finally:
             signal.signal(signal.SIGINT, interrupt)
@@ -93,11 +93,12 @@ class Session:
             # Its files and connections close now, as they would not exist in a fresh process.
             values = self.replaced.values.items()
             self.replaced.values = {name: it for name, it in values if it and not it.survey.parts}
-        with quietly():
+        self.step = step
+        with self.guard(), quietly():
             reach.add(step.own)
             reach.add_settings([it for old in self.restored for it in plain_settings(old).values()])
         self.hooks.has_shown_value = False
-        step.began, self.step = time.perf_counter(), step
+        step.began = time.perf_counter()
         return None
 
     def reason_to_restart(self, restore: list[int], code: Mentions) -> str | None:
@@ -123,7 +124,7 @@ class Session:
             for name, kept in record.values.items():
                 if kept and visible.get(name) is kept:
                     states.update(kept.states)
-        put_back(state for state in states.values() if not state.is_current())
+        put_back(states.values())
         shown = [it.values.get("_") for it in self.restored if it.shows_value]
         values = {name: kept.value for name, kept in visible.items()}
         self.namespace.restore(values, [kept.value for kept in shown if kept])
@@ -230,6 +231,7 @@ class Session:
             return
         if is_local(module):
             self.namespace.local_modules.add(name)
+            drop_doubtful_bytecode(path)
         else:
             self.library_files[path] = modification_time(path)
         if self.step:
@@ -240,24 +242,10 @@ class Session:
         """A fault of ours must not become an error in the user's code."""
         try:
             yield
-        except BaseException as error:
-            self.permanent[None] = f"Python's state could not be followed ({last_error()})"
-            if not isinstance(error, Exception):
-                raise
-
-
-@contextlib.contextmanager
-def quietly() -> Iterator[None]:
-    """Without warnings, and without the garbage collections that many new objects would set off."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        if was_enabled:
-            gc.enable()
+        except Exception:  # noqa: BLE001 - whatever went wrong, a new kernel puts it right.
+            self.permanent[self.step.record.id if self.step else None] = describe_fault()
+            if self.step:
+                self.step.reach.mentions.uses_everything = True
 
 
 def give_up(places: list[records.Place]) -> list[dict[str, Any]]:
@@ -266,12 +254,19 @@ def give_up(places: list[records.Place]) -> list[dict[str, Any]]:
     return [{"record": record.id, "name": name} for record, name, _ in places]
 
 
-def last_error() -> str:
-    return traceback.format_exc().splitlines()[-1]
+def describe_fault() -> str:
+    return f"Python's state could not be followed ({traceback.format_exc().splitlines()[-1]})"
 
 
 def modification_time(path: str) -> int | None:
     return os.stat(path).st_mtime_ns if os.path.exists(path) else None
+
+
+def drop_doubtful_bytecode(path: str) -> None:
+    """Python would take it for current after an edit of the same size within the same second."""
+    with contextlib.suppress(OSError):
+        if time.time() - os.stat(path).st_mtime < 2:
+            os.remove(importlib.util.cache_from_source(path))
 
 
 def is_plain_submodule(name: str) -> bool:

@@ -183,9 +183,10 @@ def read() -> Values:
     return found
 
 
-def are_same(first: Any, second: Any) -> bool:
-    if first is second:
-        return True
+def are_same(key: Key, first: Any, second: Any) -> bool:
+    # An attribute's value may be changed in place later, so an equal one will not do.
+    if first is second or key[0] == "attributes":
+        return first is second
     try:
         return type(first) is type(second) and (first == second) is True
     except (ValueError, TypeError):
@@ -194,7 +195,7 @@ def are_same(first: Any, second: Any) -> bool:
 
 def difference(old: Values, new: Values) -> Values:
     """What must be set to get from the old values to the new."""
-    changed = {key: it for key, it in new.items() if not are_same(old.get(key, UNSET), it)}
+    changed = {key: it for key, it in new.items() if not are_same(key, old.get(key, UNSET), it)}
     return {**changed, **{key: UNSET for key in old.keys() - new.keys() if old[key] is not UNSET}}
 
 

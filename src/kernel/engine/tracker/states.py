@@ -98,10 +98,10 @@ def write_attributes(owner: Any, items: list[Any]) -> None:
 def fields(*names: str) -> Kind:
     def write(part: Any, values: list[Any]) -> None:
         for name, value in zip(names, values):
-            if getattr(part, name) is not value:
+            if getattr(part, name, None) is not value:
                 object.__setattr__(part, name, value)
 
-    return Kind(lambda part: [getattr(part, name) for name in names], write)
+    return Kind(lambda part: [getattr(part, name, None) for name in names], write)
 
 
 def read_cell(cell: CellType) -> list[Any]:

@@ -15,7 +15,7 @@ from .origins import is_users_scope, package_of, shell
 from .reach import Reach
 from .records import Record
 from .settings import GENERATORS, UNSET
-from .survey import survey
+from .survey import quietly, survey
 
 # These compile source only to build a class, to read a literal or to show it.
 HARMLESS_COMPILERS = {
@@ -62,9 +62,10 @@ class Step:
         if source in self.compiled or is_called_by(HARMLESS_COMPILERS):
             return
         self.compiled.add(source)
-        found = mentions.of_source(source.strip())
-        found.uses_everything |= len(self.compiled) > MOST_COMPILED_TEXTS
-        self.reach.add(found)
+        with quietly():
+            found = mentions.of_source(source.strip())
+            found.uses_everything |= len(self.compiled) > MOST_COMPILED_TEXTS
+            self.reach.add(found)
 
     def record_names(self, now: dict[str, Any], has_failed: bool, changes: Changes) -> None:
         before, visible = self.names_before, self.reach.visible
@@ -73,7 +74,9 @@ class Step:
             name for name in {*before, *now} if before.get(name, UNSET) is not now.get(name, UNSET)
         }
         bound |= set() if has_failed else self.own.binds
-        bound |= {"_"} if self.record.shows_value and now.get("_") is shell.displayhook._ else set()
+        # IPython leaves `_` alone once the user has bound it.
+        self.record.shows_value &= now.get("_") is shell.displayhook._
+        bound |= {"_"} if self.record.shows_value else set()
         # Whether it assigned the same object again cannot be told, so it passes the old one on.
         may_bind = self.reach.mentions.may_bind | self.star_imported()
         self.reads |= self.reach.names | (may_bind - bound) | (changed - bound)

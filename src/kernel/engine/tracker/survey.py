@@ -7,29 +7,40 @@ already tell it what their objects' state is. Nothing is ever unpickled.
 from __future__ import annotations
 
 import collections
+import contextlib
 import copyreg
-import datetime
-import decimal
-import functools
 import gc
 import hashlib
 import io
 import itertools
-import logging
 import operator
-import os
 import pathlib
 import pickle
-import re
 import sys
 import threading
 import types
+import warnings
 import weakref
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from . import mentions
+from .classes import (
+    ATOMS,
+    attributes_of,
+    bytes_of,
+    fixtures,
+    is_a,
+    is_atom,
+    is_exported,
+    is_users_plain_class,
+    is_written_in_python,
+    pandas_state,
+    referents,
+    slots,
+)
 from .mentions import Mentions
 from .origins import (
     is_local,
@@ -41,24 +52,15 @@ from .origins import (
     shell,
     user_names,
 )
-from .states import frame_attributes, own_attributes, read_cell
+from .states import own_attributes, read_cell
 
-ATOMS = {type(None), bool, int, float, complex, str, bytes, range, type(...)}
-ATOMS |= {datetime.date, datetime.time, datetime.datetime, datetime.timedelta, decimal.Decimal}
 CONTAINERS = {list, dict, set, bytearray}
 # These cannot change, but hold what can.
 HOLDERS: tuple[type, ...] = (
     *(types.MethodType, types.MappingProxyType, property, classmethod, staticmethod),
     *(type({}.keys()), type({}.values()), type({}.items())),
 )
-# These are constant, or belong to the process, whose settings are watched apart from values.
-FIXTURES = (
-    *(types.GetSetDescriptorType, types.MemberDescriptorType, types.WrapperDescriptorType),
-    *(types.MethodDescriptorType, re.Pattern, re.Match, logging.Logger, logging.Handler),
-    *(type(os.environ), type(shell), type(shell.kernel), type(sys.stdout), types.TracebackType),
-)
 LOCKS = (type(threading.Lock()), type(threading.RLock()))
-HEAP_TYPE = 1 << 9
 SMALL_ARRAY_BYTES = 1 << 16
 # Past this many objects, strings are taken to be data rather than paths or formulas.
 MOST_OBJECTS_WITH_HINTS = 2000
@@ -106,6 +108,20 @@ def survey(value: object, with_parts: bool = True) -> Survey:
     return found
 
 
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Without warnings, and without the garbage collections that many new objects would set off."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def holds_all_names(found: Survey) -> bool:
     # A model's formula keeps the global variables, but is seen to use them when it is compiled.
     if any(package_of(module_name_of(it)) in ("patsy", "formulaic") for it in found.libraries):
@@ -126,7 +142,9 @@ class Digest:
 
     def write(self, data: Any) -> None:
         self.hash.update(data)
-        self.size += memoryview(data).nbytes
+        # pickle writes small objects in frames of 64 kB, and more tightly than memory holds them.
+        size = memoryview(data).nbytes
+        self.size += size if size > 1 << 17 else 4 * size
 
 
 class Walker(pickle.Pickler):
@@ -146,9 +164,13 @@ class Walker(pickle.Pickler):
         return int, ()
 
     def state_of(self, thing: Any) -> object:
-        cls = type(thing)
+        cls: type = type(thing)
         if cls in ATOMS:
             return repr(thing)
+        if is_users_plain_class(cls):
+            # The user's own `__getstate__` might print, or leave something out.
+            self.found.parts[id(thing)] = thing
+            return cls, attributes_of(thing), slots(thing)
         if issubclass(cls, fixtures()) or any(thing is it for it in self.generators):
             return id(thing)
         if issubclass(cls, (types.ModuleType, type, types.FunctionType)):
@@ -214,16 +236,15 @@ class Walker(pickle.Pickler):
             return thing.obj
         if is_a(cls, "numpy", "ndarray"):
             return self.array(thing), getattr(thing, "__dict__", None)
+        if is_a(cls, "numpy.random", "Generator"):
+            return thing.bit_generator, thing.bit_generator._seed_seq
         if (state := pandas_state(thing)) is not None:
             return state
         if issubclass(cls, io.IOBase) and thing.closed:
             return "closed"
         if cls is types.GeneratorType and thing.gi_frame is None:
             return "exhausted"
-        attributes = object.__getattribute__(thing, "__dict__") if cls.__dictoffset__ else None
-        if is_users(cls) and is_written_in_python(cls):
-            # The user's own `__getstate__` might print, or leave something out.
-            return attributes, slots(thing)
+        attributes = attributes_of(thing)
         if hasattr(cls, "cache_info") and not is_exported(thing):
             return tuple(thing.cache_info()), referents(thing)
         reducer: Any = copyreg.dispatch_table.get(cls)
@@ -261,78 +282,3 @@ class Walker(pickle.Pickler):
             mutable = {cls for cls in set(map(type, items)) if not is_atom(cls)}
             return layout, mutable and [item for item in items if type(item) in mutable]
         return layout, lender, array.nbytes <= SMALL_ARRAY_BYTES and checksum(data)
-
-
-def is_written_in_python(cls: type) -> bool:
-    """If so, an object's attributes and slots are all that there is to it."""
-    return all(
-        base.__flags__ & HEAP_TYPE and ("__slots__" in vars(base) or has_plain_layout(base))
-        for base in cls.__mro__[:-1]
-    )
-
-
-def has_plain_layout(cls: type) -> bool:
-    return cls.__basicsize__ <= max(
-        Plain.__basicsize__, *(it.__basicsize__ for it in cls.__bases__)
-    )
-
-
-class Plain:
-    """Has the size that `class` gives to objects."""
-
-
-def slots(thing: object) -> list[Any]:
-    members = (it for base in type(thing).__mro__ for it in vars(base).values())
-    names = [it.__name__ for it in members if type(it) is types.MemberDescriptorType]
-    return [getattr(thing, name, ...) for name in names]
-
-
-def pandas_state(thing: Any) -> object:
-    """Leaves out the caches that pandas fills when a table is merely read."""
-    cls = type(thing)
-    if is_a(cls, "pandas.core.generic", "NDFrame"):
-        return sorted(frame_attributes(thing).items())
-    if is_a(cls, "pandas.core.internals.managers", "BaseBlockManager"):
-        return thing.blocks, tuple(thing.axes)
-    if is_a(cls, "pandas.core.internals.blocks", "Block"):
-        return thing.values, thing.mgr_locs.as_array.tobytes()
-    if is_a(cls, "pandas", "Index"):
-        return tuple(thing.__reduce__()[1][1].items())
-    if is_a(cls, "pandas.core.dtypes.base", "ExtensionDtype"):
-        return str(thing), getattr(thing, "categories", None), getattr(thing, "ordered", None)
-    if is_a(cls, "pandas.core.arrays.base", "ExtensionArray"):
-        attributes = tuple(sorted(it for it in vars(thing).items() if it[0] != "_cache"))
-        return getattr(thing, "_ndarray", None), thing.dtype, attributes
-    return None
-
-
-def is_a(cls: type, module_name: str, class_name: str) -> bool:
-    base = loaded(module_name, class_name)
-    return base is not None and issubclass(cls, base)
-
-
-@functools.lru_cache(maxsize=1024)
-def is_atom(cls: type) -> bool:
-    is_scalar = is_a(cls, "numpy", "number") or is_a(cls, "numpy", "bool_")
-    return cls in ATOMS or is_scalar or cls.__name__ in ("Timestamp", "NAType", "NaTType")
-
-
-def fixtures() -> tuple[type, ...]:
-    others = (loaded("matplotlib", "RcParams"), loaded("asyncio", "AbstractEventLoop"))
-    return (*FIXTURES, *filter(None, others))
-
-
-def bytes_of(scalar: Any) -> bytes | None:
-    return scalar.tobytes() if hasattr(scalar, "tobytes") else None
-
-
-def is_exported(function: Any) -> bool:
-    """Whether a library has it under its own name, as opposed to having made it for the user."""
-    path = getattr(function, "__qualname__", "").split(".")
-    found = loaded(module_name_of(function), *path)
-    return not is_users(function) and getattr(found, "__func__", found) is function
-
-
-def referents(thing: object) -> list[Any]:
-    """What it holds, without the modules' variables, to which every running function leads."""
-    return [it for it in gc.get_referents(thing) if type(it) is not dict or "__spec__" not in it]
