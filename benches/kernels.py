@@ -28,8 +28,12 @@ Action = Callable[[], object]
 KERNELS = {"r": "ir", "python": "python3"}
 
 
+class ToolError(Exception):
+    pass
+
+
 class Server:
-    """An rmd-editor process and a document of one chunk."""
+    """An rmd-editor process and a document."""
 
     def __init__(self, process: subprocess.Popen[str], document: Path) -> None:
         self.process, self.document = process, document
@@ -46,11 +50,15 @@ class Server:
         assert self.process.stdout
         return json.loads(self.process.stdout.readline())["result"]
 
+    def call(self, tool: str, **arguments: object) -> str:
+        arguments["file_path"] = str(self.document)
+        result = self.request("tools/call", {"name": tool, "arguments": arguments})
+        if result["isError"]:
+            raise ToolError(result["content"][0]["text"])
+        return "\n".join(block["text"] for block in result["content"] if "text" in block)
+
     def run_chunk(self) -> str:
-        arguments = {"file_path": str(self.document), "index": 0, "timeout": 300}
-        result = self.request("tools/call", {"name": "execute_cell", "arguments": arguments})
-        assert not result["isError"], result
-        return str(result["content"][0]["text"])
+        return self.call("execute_cell", index=0, timeout=300)
 
     def peak_megabytes(self) -> float:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
@@ -58,20 +66,25 @@ class Server:
 
 
 @contextmanager
-def serving(binary: Path, language: str, code: str) -> Iterator[Server]:
+def serving(binary: Path, text: str, name: str = "a.Rmd") -> Iterator[Server]:
+    """Serves a document in a folder of its own."""
     pipe = subprocess.PIPE
     with (
         tempfile.TemporaryDirectory() as folder,
         subprocess.Popen([binary], stdin=pipe, stdout=pipe, text=True) as process,
     ):
-        document = Path(folder, "a.Rmd")
-        document.write_text(f"```{{{language}}}\n{code}\n```\n")
+        document = Path(folder, name)
+        document.write_text(text)
         yield Server(process, document)
+
+
+def chunks(language: str, *codes: str) -> str:
+    return "\n".join(f"```{{{language}}}\n{code}\n```\n" for code in codes)
 
 
 @contextmanager
 def ours(binary: Path, language: str) -> Iterator[Action]:
-    with serving(binary, language, "40 + 2") as server:
+    with serving(binary, chunks(language, "40 + 2")) as server:
 
         def run() -> None:
             assert server.run_chunk().endswith("42")
@@ -114,13 +127,16 @@ def compare(name: str, target: float, rounds: int, *sides: Callable[[], float]) 
     return bool(mine / theirs <= target)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def parse_arguments(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """Also puts this Python's environment, with its R, first on the path."""
     built = Path(__file__).parent.parent / "target/release/rmd-editor"
     parser.add_argument("binary", type=Path, nargs="?", default=built)
-    binary = parser.parse_args().binary
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return parser.parse_args()
 
+
+def main() -> int:
+    binary = parse_arguments(argparse.ArgumentParser(description=__doc__)).binary
     met = []
     for language, target in [("r", 0.85), ("python", 0.6)]:
         starts = [partial(ours, binary, language), partial(bare, language)]
@@ -133,7 +149,7 @@ def main() -> int:
         ("in lines", "for _ in range(200_000): print('x' * 999)"),
         ("at once", "print('x' * 200_000_000)"),
     ]:
-        with serving(binary, "python", code) as server:
+        with serving(binary, chunks("python", code)) as server:
             file = Path(server.run_chunk().rpartition(" is in ")[2])
             assert file.stat().st_size >= 200_000_000
             peak = server.peak_megabytes()
