@@ -28,6 +28,7 @@ const TRACKING: &str = concat!(
     include_str!("tracking/bindings.R"),
     include_str!("tracking/values.R"),
     include_str!("tracking/changes.R"),
+    include_str!("tracking/tables.R"),
     include_str!("tracking/memory.R"),
     include_str!("tracking/words.R"),
     include_str!("tracking/last_plot.R"),

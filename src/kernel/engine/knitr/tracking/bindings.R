@@ -9,7 +9,7 @@ barriers <- new.env()
 # A *held* value is a binding as a record keeps it. Its `box` is a list of the value, the function
 # of an active binding, or a promise, which is not forced while it stays in a list.
 new_held <- function(name, box, kind, is_locked = FALSE) {
-  list2env(list(name = name, box = box, kind = kind, is_locked = is_locked, is_lost = FALSE))
+  new_object(name = name, box = box, kind = kind, is_locked = is_locked, is_lost = FALSE)
 }
 
 hold_binding <- function(name) {

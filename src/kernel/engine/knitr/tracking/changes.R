@@ -1,35 +1,13 @@
 # Finds the values that a step has changed in place, which spoils them for the records that hold
 # them. Only what the step has read can have changed, but any held value may share a part with that.
 
-# With these, data.table changes even a plain data frame or vector in place.
-by_reference_functions <- c(
-  "set", "setattr", "setcolorder", "setDF", "setDT", "setkey", "setkeyv", "setlevels", "setnafill",
-  "setnames", "setorder", "setorderv"
-)
-
-# data.table writes into its columns' memory, so only a copy can show what was there.
-copy_tables <- function(watch, held) {
-  is_exposed <- held$kind == "value" && length(held$parts$bytes) > 0 &&
-    uses_any(watch$words, by_reference_functions)
-  for (table in c(held$parts$tables, if (is_exposed) held$box)) {
-    key <- addresses(list(table))
-    if (is.null(watch$copies[[key]])) {
-      copy <- data.table::copy(table)
-      watch$copies[[key]] <- list(table = table, pieces = pieces_of(table), copy = copy)
-    }
-  }
-}
-
-pieces_of <- function(table) {
-  c(if (is.list(table)) flatten(list(table), use.names = FALSE), list(attr(table, "names")))
-}
-
 # Gives up or repairs the spoiled values, and returns the names of those that the step could see.
 spoil_changed_values <- function(watch, reads) {
   read <- watch$visible[intersect(reads, names(watch$visible))]
   # A promise that has been forced cannot be made to wait again.
   forced <- Filter(function(held) held$kind == "promise" && !is_lazy(held$box), read)
   changed <- unlist(lapply(read, changed_references, watch = watch), use.names = FALSE)
+  changed <- c(changed, reshaped_tables(watch))
   tables <- Filter(function(it) !is_exactly(it$table, it$copy), watch$copies)
   if (!length(c(forced, changed, tables))) return(character())
 

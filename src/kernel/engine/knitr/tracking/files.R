@@ -108,28 +108,33 @@ note_files <- function(arguments, use) {
 }
 
 add_files <- function(watch, paths, use) {
+  paths <- paths[!is.na(paths) & nchar(paths, "bytes") < 1000 & nzchar(paths)]
+  paths[startsWith(paths, "file://")] <- substring(paths[startsWith(paths, "file://")], 8)
   # Readers try their argument as a path even if it is the data itself, or an address.
-  paths <- sub("^file://", "", paths[!is.na(paths) & nchar(paths, "bytes") %in% 1:1000])
-  paths <- paths[!grepl("\n|^[a-z]+://|^(stdin|clipboard|:memory:)$", paths, useBytes = TRUE)]
-  paths <- .Internal(path.expand(enc2native(paths)))
-  is_relative <- !grepl("^([/\\\\]|[A-Za-z]:)", paths, useBytes = TRUE)
-  paths[is_relative] <- paste0(getwd(), "/", paths[is_relative])
-  for (path in paths[!is_ignored_file(watch, paths)]) {
-    file <- watch$files[[path]] %||% list(stamp = file_stamp(path))
-    file$uses <- union(file$uses, use)
+  is_other <- grepl("\n", paths, fixed = TRUE, useBytes = TRUE) |
+    grepl("://", paths, fixed = TRUE, useBytes = TRUE) | paths %in% c("stdin", ":memory:")
+  for (path in .Internal(path.expand(enc2native(paths[!is_other])))) {
+    if (!is_absolute(path)) path <- paste0(getwd(), "/", path)
+    if (any(startsWith(paste0(path, "/"), watch$ignored_folders))) next
+    file <- watch$files[[path]] %||% list(stamp = file_stamps(path))
+    if (!use %in% file$uses) file$uses <- c(file$uses, use)
     watch$files[[path]] <- file
   }
 }
 
-# R's own files, the packages' and ours.
-is_ignored_file <- function(watch, paths) {
-  folders <- c(R.home(), .libPaths(), watch$session$folder, "/dev", "/proc", "/sys")
-  is_inside <- lapply(paste0(folders, "/"), startsWith, x = paste0(paths, "/"))
-  Reduce(`|`, is_inside) | paths %in% c(watch$step$output, watch$step$stop_file)
+is_absolute <- function(path) {
+  startsWith(path, "/") || startsWith(path, "\\") || identical(charToRaw(path)[2], charToRaw(":"))
 }
 
-file_stamp <- function(path) {
-  unlist(.Internal(file.info(path, FALSE))[c("size", "mtime", "ctime")], use.names = FALSE)
+# R's own files, the packages' and ours.
+ignored_folders <- function(session, step) {
+  ours <- c(session$folder, step$output, step$stop_file)
+  paste0(c(R.home(), .libPaths(), ours, "/dev/null", "/dev/urandom", "/proc", "/sys"), "/")
+}
+
+file_stamps <- function(paths) {
+  facts <- .Internal(file.info(paths, FALSE))
+  sprintf("%.0f %.6f %.6f", facts$size, facts$mtime, facts$ctime)
 }
 
 is_folder <- function(path) .Internal(dir.exists(path))
@@ -137,20 +142,19 @@ is_folder <- function(path) .Internal(dir.exists(path))
 observe_files <- function(watch) {
   files <- as.list(watch$files, all.names = TRUE)
   paths <- as.character(names(files))
-  has <- function(test) vapply(paths, function(path) test(files[[path]], path), NA)
-  is_changed <- has(function(file, path) !identical(file$stamp, file_stamp(path)))
-  is_made_first <- has(function(file, path) file$uses[[1]] == "write" || "create" %in% file$uses)
-  is_listed <- has(function(file, path) "list" %in% file$uses)
-  is_passing <- startsWith(paths, tempdir()) & !.Internal(file.exists(paths))
-  is_folder <- is_folder(paths)
-  is_sendable <- validUTF8(enc2utf8(paths))
+  uses <- lapply(files, `[[`, "uses")
+  is_used_to <- function(use) vapply(uses, function(it) use %in% it, NA)
+  is_changed <- vapply(files, `[[`, "", "stamp") != file_stamps(paths)
+  is_made <- vapply(uses, `[[`, "", 1) == "write" | is_used_to("create") & is_changed
+  is_appended <- is_used_to("append") & lengths(uses) == 1
+  is_written <- is_made | is_used_to("write") | is_changed & !is_folder(paths)
+  is_read <- !is_made & (is_used_to("list") | !is_folder(paths))
+  is_sendable <- validUTF8(paths)
   if (!all(is_sendable)) watch$reads_unknown_files <- TRUE
-  is_appended <- has(function(file, path) identical(file$uses, "append"))
+  is_passing <- startsWith(paths, tempdir()) & !.Internal(file.exists(paths))
   is_wanted <- is_sendable & !is_passing & !is_appended
-  is_written <- is_changed & !is_folder | has(function(file, path) "write" %in% file$uses)
   list(
-    read = paths[is_wanted & !is_made_first & (is_listed | !is_folder)],
-    written = paths[is_wanted & (is_written | is_changed & is_made_first)],
+    read = paths[is_wanted & is_read], written = paths[is_wanted & is_written],
     appended = paths[is_sendable & is_appended]
   )
 }

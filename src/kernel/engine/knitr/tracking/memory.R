@@ -27,6 +27,8 @@ keep_within_budget <- function(budget_bytes, visible_before) {
     spare <- spare[-1]
   }
   drop_unreported_plots()
+  # R would put off collecting values that have been there for long.
+  if (budget_bytes > 2^26) gc()
 }
 
 bytes_of <- function(values) {

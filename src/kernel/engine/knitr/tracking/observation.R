@@ -6,13 +6,13 @@ note <- function(fact, value = TRUE) {
 }
 
 start_watching <- function(session, step, words) {
-  watch <- list2env(list(
-    step = step, session = session, words = words, touches = new.env(), copies = list(),
-    files = new.env(), labels = character(), loads = list(), devices = grDevices::dev.list(),
+  watch <- new_object(
+    step = step, session = session, words = words, touches = new_object(), copies = list(),
+    files = new_object(), labels = character(), loads = list(), devices = grDevices::dev.list(),
     document_code = knitr::knit_code$get(), chunk_count = environment(knitr:::chunk_counter)$n,
     lists_names = FALSE, reads_everything = FALSE, reads_unknown_files = FALSE, is_complete = FALSE,
-    has_methods = FALSE
-  ))
+    has_methods = FALSE, uncopied = list(), ignored_folders = ignored_folders(session, step)
+  )
   if (is.null(tracker$failure)) {
     tryCatch(error = give_up, {
       # Asking for the kind of generator would count as a use of the seed.

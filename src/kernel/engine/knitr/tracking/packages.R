@@ -79,6 +79,7 @@ watch_package <- function(name) {
     intercept(name, fun, function() if (!is_loading()) note("obstacle", reason))
   })
   watch_package_files(name)
+  if (name == "data.table") watch_table_changes(namespace)
 }
 
 is_loading <- function() is_called_from(c("loadNamespace", "attachNamespace"))
@@ -99,6 +100,7 @@ start_load <- function(name) {
   expect_new_methods()
   load <- list(name = name, before = read_load_settings(), seed = present_seed())
   load$earlier_messages <- length(tracker$messages)
+  load$earlier_files <- names(tracker$watch$files)
   load$is_new <- is.null(packages[[name]])
   if (!load$is_new) suspendInterrupts(reveal_package(name))
   load
@@ -116,6 +118,9 @@ finish_load <- function(load) {
     packages[[load$name]]$messages <- tracker$messages[is_own]
   }
   tracker$messages <- tracker$messages[!is_own]
+  # To run the step again would not make the package look at these files again.
+  files <- tracker$watch$files
+  if (!is.null(files)) rm(list = setdiff(names(files), load$earlier_files), envir = files)
   if (!is.null(load$seed) && !identical(load$seed, present_seed())) {
     note("obstacle", paste("the package", load$name, "draws random numbers as it loads"))
   }

@@ -4,17 +4,20 @@
 # runs. A record has the `values` that its step bound, the names that it `removes`, its changes to
 # the `settings`, and an `obstacle` if it did something that cannot be undone in this process.
 
+# With a parent, an object would keep the values in its maker's frame alive.
+new_object <- function(...) list2env(list(...), parent = emptyenv(), hash = TRUE)
+
 # By id. The record "start" has what was there before any step.
 records <- new.env()
 
 # `applied` has the ids of the records that R now reflects. `watch` collects what the running step
 # does, and is NULL between steps. `failure` says why no record can be undone any more.
-tracker <- list2env(list(applied = character(), lost = list(), watch = NULL, failure = NULL))
+tracker <- new_object(applied = character(), lost = list(), watch = NULL, failure = NULL)
 
 new_record <- function(id, depth = 0) {
-  records[[id]] <- list2env(list(
+  records[[id]] <- new_object(
     id = id, depth = depth, seconds = 0, values = list(), removes = character(), settings = list()
-  ))
+  )
 }
 
 # Calls `prepare`, which loads the document, then restores, then calls `run` and observes it. The

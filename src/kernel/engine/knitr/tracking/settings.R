@@ -5,7 +5,7 @@
 # the entries that its step changed. A group that `is_quiet` is restored, but makes no step stale.
 
 # `groups` has those of `packages.R` as well. `baseline` has each as it was before any step.
-settings <- list2env(list(groups = list(), baseline = list()))
+settings <- new_object(groups = list(), baseline = list())
 
 add_group <- function(name, get, put, is_quiet = FALSE) {
   settings$groups[[name]] <- list(get = get, put = put, is_quiet = is_quiet)

@@ -36,10 +36,10 @@ is_lazy <- function(box) {
 
 # `environments` has the state of each by address, and `bytes` the size of each vector by address.
 find_parts <- function(value) {
-  parts <- list2env(list(
-    environments = new.env(), tables = list(), handles = list(), pointers = character(),
+  parts <- new_object(
+    environments = new_object(), tables = list(), handles = list(), pointers = character(),
     bytes = numeric(), has_code = FALSE
-  ))
+  )
   values <- list(value)
   while (length(values)) {
     is_wide <- length(values) > widest_walk && is.null(names(values))
@@ -92,8 +92,11 @@ look_into_environment <- function(envir, parts) {
   types <- vapply(values, typeof, "")
   promises <- names(values)[types == "promise"]
   lazy <- Filter(function(name) is_lazy(values[name]), promises)
-  parts$environments[[key]] <- list(envir = envir, state = state, lazy = lazy)
-  if (length(lazy)) parts$has_code <- TRUE
+  # A constant has the same value whenever it is forced.
+  is_computed <- function(name) is.language(do.call(substitute, list(as.name(name), envir)))
+  waiting <- Filter(is_computed, lazy)
+  parts$environments[[key]] <- list(envir = envir, state = state, lazy = waiting)
+  if (length(waiting)) parts$has_code <- TRUE
   # The methods of ggplot2's objects lead to much of the package, and keep no state of their own.
   is_inside <- types != "promise" & !(types == "closure" & inherits(envir, "ggproto"))
   forced <- mget(setdiff(promises, lazy), envir)
