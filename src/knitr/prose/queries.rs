@@ -1,9 +1,10 @@
 //! The questions that a [`Document`] answers from the index of its prose.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use foldhash::HashSet;
-use memchr::memmem;
+use memchr::memmem::{self, Finder};
 
 use super::blocks::Blocks;
 use super::elements::{
@@ -115,7 +116,7 @@ impl Document {
     /// The headings of one cell.
     pub fn headings_in(&self, index: usize) -> &[Heading] {
         let range = self.cell_range(index);
-        if !self.prose_lines(index).any(|line| line.starts_with(['#', '=', '-'])) {
+        if !lines(self.prose_text(index)).any(|line| line.content.starts_with(['#', '=', '-'])) {
             return &[];
         }
         let headings = self.headings();
@@ -126,19 +127,15 @@ impl Document {
     /// The headings of one cell that have no blank line above them. Few cells have a line that
     /// could be one, and checking for such a line first avoids building the index for most edits.
     pub(crate) fn glued_headings_in(&self, index: usize) -> impl Iterator<Item = &Heading> {
-        let mut is_under_blank = false;
-        let may_have_one = self.prose_lines(index).enumerate().any(|(number, line)| {
-            let is_underline = number == 1 && line.starts_with(['=', '-']);
-            !std::mem::replace(&mut is_under_blank, line.trim_ascii().is_empty())
-                && (line.starts_with('#') || is_underline)
-        });
+        let may_have_one = may_have_glued_heading(self.prose_text(index));
         let headings = if may_have_one { self.headings_in(index) } else { &[] };
         headings.iter().filter(|heading| heading.above != Above::Clear)
     }
 
     /// False if the cell cannot hold a fence of a div. This does not build the index.
     pub(crate) fn may_hold_div_fence(&self, index: usize) -> bool {
-        self.chunk_at(index).is_none() && self.text()[self.cell_range(index)].contains(":::")
+        static COLONS: LazyLock<Finder> = LazyLock::new(|| Finder::new(":::"));
+        COLONS.find(self.prose_text(index).as_bytes()).is_some()
     }
 
     /// Whether an offset lies in a fenced code block or an HTML comment.
@@ -159,9 +156,9 @@ impl Document {
         matches!(self.cells().get(index), Some(Cell::Prose(_)))
     }
 
-    fn prose_lines(&self, index: usize) -> impl Iterator<Item = &str> {
-        let text = if self.is_prose(index) { &self.text()[self.cell_range(index)] } else { "" };
-        lines(text).map(|it| it.content)
+    /// Empty for a chunk.
+    fn prose_text(&self, index: usize) -> &str {
+        if self.is_prose(index) { &self.text()[self.cell_range(index)] } else { "" }
     }
 
     fn prose_index(&self) -> &ProseIndex {
@@ -194,4 +191,19 @@ impl Document {
         self.is_prose(index)
             .then(|| self.prose_index().inlines(self.text(), (index, cell.clone()), computed))
     }
+}
+
+/// Whether some prose has a `#` line with no blank line above it, or an underlined first line.
+fn may_have_glued_heading(prose: &str) -> bool {
+    let is_glued = |at: usize| {
+        let above = &prose[..at];
+        let without_break = above.strip_suffix("\r\n").or_else(|| above.strip_suffix(['\n', '\r']));
+        without_break.map_or(at == 0, |above| {
+            let visible = above.trim_end_matches([' ', '\t', '\x0C']);
+            !visible.is_empty() && !ends_line(visible)
+        })
+    };
+    let first = Line::at(prose, 0);
+    (prose[first.end()..].starts_with(['=', '-']) && !first.content.trim_ascii().is_empty())
+        || memchr::memchr_iter(b'#', prose.as_bytes()).any(is_glued)
 }
