@@ -5,7 +5,8 @@ use std::{env, fs};
 
 use serde_json::Value;
 
-use super::{RenderError, Settings, settings};
+use super::error::RenderError;
+use super::settings::{self, Settings};
 use crate::store;
 
 const AUTHOR_KEYS: [&str; 2] = ["author", "authors"];

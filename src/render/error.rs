@@ -49,6 +49,8 @@ pub(crate) enum RenderError {
     InspectRunsCode { path: PathBuf, key: &'static str },
     #[error("The YAML in {} may name code to run, such as `filters`, and could not be made inert. Remove that entry, mend the YAML, or pass execute=true.", .0.display())]
     NotInert(PathBuf),
+    #[error("The included file {} could not be made inert: it is not UTF-8 text, includes itself, or is too large. Mend it, or pass execute=true.", .0.display())]
+    IncludeNotInert(PathBuf),
     #[error("The format {0:?} is a Lua program, which runs only with execute=true.")]
     CustomFormat(String),
     #[error(
@@ -61,6 +63,12 @@ pub(crate) enum RenderError {
     NoParametersChunk(String),
     #[error("The `parameters` chunk does not assign `{name}`; it assigns: {}. Correct the name, or give it a default there.", declared.join(", "))]
     UnknownParam { name: String, declared: Vec<String> },
+    #[error(
+        "`params` would be ignored, since `new_session: true` has each page of this site or book knitted by another R process. Change the defaults in the YAML header instead."
+    )]
+    ParamsInNewSession,
+    #[error("Nothing was rendered: bookdown would overwrite {} with its earlier copy, {}. Remove the one that you do not need.", own.display(), copy.display())]
+    BookdownCopy { own: PathBuf, copy: PathBuf },
     #[error("Nothing was rendered: the renderer might destroy {}, and no backup of it could be made: {error}. Make it readable, or move it away.", path.display())]
     NoBackup { path: PathBuf, error: io::Error },
     #[error("A file that a render displaced could not be put back: {error}. The backups are in {}, and the next render tries again.", backups.display())]

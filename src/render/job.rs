@@ -6,8 +6,8 @@ use std::path::Path;
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
-use super::RenderError;
-use super::progress::{Listener, StepCounter};
+use super::error::RenderError;
+use super::progress::{StepCounter, StepListener};
 use crate::process::{self, Finished, Limits, Scratch};
 use crate::syntax::lines::normalised;
 
@@ -15,14 +15,14 @@ use crate::syntax::lines::normalised;
 pub(crate) const OUTPUT_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Job<'a> {
+pub(crate) struct RenderJob<'a> {
     pub scratch: &'a Scratch,
     pub limits: Limits,
     pub cancel: &'a CancellationToken,
-    pub listener: &'a dyn Listener,
+    pub listener: &'a dyn StepListener,
 }
 
-impl Job<'_> {
+impl RenderJob<'_> {
     /// A killed renderer cannot remove its temporary files, so they go in a folder of the caller's.
     pub(super) async fn run(
         &self,
@@ -31,7 +31,7 @@ impl Job<'_> {
     ) -> Result<Finished, RenderError> {
         command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, temporary))).env("NO_COLOR", "1");
         let mut steps = StepCounter::default();
-        let watch = |bytes: &[u8]| steps.read(bytes, &|step| self.listener.hear(step));
+        let watch = |bytes: &[u8]| steps.read(bytes, &|step| self.listener.step_started(step));
         let finished = process::run(command, self.limits, self.cancel, watch).await?;
         // Quarto starts its progress lines with a carriage return.
         Ok(Finished { stderr: normalised(&finished.stderr).into_owned(), ..finished })

@@ -3,16 +3,16 @@
 //! knitr rejects an unknown name itself, but only if the header declares any. Quarto hands Jupyter
 //! whatever it is given, and drops it all if no chunk is tagged `parameters`.
 
-use super::{RenderError, Settings, pattern};
-use crate::knitr::{Chunk, Document};
+use super::error::RenderError;
+use super::pattern::pattern;
+use super::settings::Settings;
+use crate::knitr::Chunk;
+use crate::project::{DocumentContext, Engine};
 
-/// For Quarto, `document` has its includes spliced in.
-pub(super) fn check(document: &Document, params: &Settings) -> Result<(), RenderError> {
+pub(super) fn check(context: &DocumentContext, params: &Settings) -> Result<(), RenderError> {
     let Some(first) = params.keys().next() else { return Ok(()) };
-    let engine = document.setting(&["engine"]).and_then(|it| it.as_text());
-    let names_jupyter = engine == Some("jupyter") || document.setting(&["jupyter"]).is_some();
-    let has_julia = document.chunks().any(|it| it.chunk.engine() == "julia");
-    if document.uses_knitr() || (has_julia && !names_jupyter) {
+    if matches!(context.engine, Engine::Knitr | Engine::Julia) {
+        let document = &context.member.document;
         // A header that cannot be read is for the renderer to report, with its line.
         let is_unreadable = document.setting(&[]).is_none() && !document.yaml_range().is_empty();
         let declares = document.setting(&["params"]).is_some_and(|it| !it.pairs().is_empty());
@@ -25,7 +25,9 @@ pub(super) fn check(document: &Document, params: &Settings) -> Result<(), Render
         let tags = chunk.options().value("tags").map(|it| it.strings()).unwrap_or_default();
         tags.iter().any(|tag| tag == "parameters")
     };
-    let Some(chunk) = document.chunks().map(|it| it.chunk).find(is_tagged) else {
+    let stretches = context.expansion.stretches.iter();
+    let chunks = stretches.flat_map(|it| it.member.document.chunks_in(it.range.clone()));
+    let Some(chunk) = chunks.map(|it| it.chunk).find(is_tagged) else {
         return Err(RenderError::NoParametersChunk(first.clone()));
     };
     let declared = assigned_names(&chunk.code_lines().collect::<Vec<_>>().join("\n"));

@@ -2,9 +2,9 @@
 //!
 //! Their counts start again in each child document and each file; those reported here only grow.
 
-use super::pattern;
+use super::pattern::pattern;
 
-/// No announcement is longer, so no more of a line is kept.
+/// How much of a line is kept. A progress line is never longer.
 const LINE_BYTES: usize = 1024;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -16,13 +16,13 @@ pub(crate) struct RenderStep {
     pub is_file: bool,
 }
 
-/// Whoever is told of each step as it begins.
-pub(crate) trait Listener: Sync {
-    fn hear(&self, step: RenderStep);
+/// Is told of each step of a render.
+pub(crate) trait StepListener: Sync {
+    fn step_started(&self, step: RenderStep);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Unit {
+pub(super) enum ProgressUnit {
     /// `4/5 [label]`. knitr counts prose too, which has no name.
     Block,
     /// `Cell 2/2: 'label'...`
@@ -32,20 +32,23 @@ pub(super) enum Unit {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Announcement<'a> {
-    pub unit: Unit,
+pub(super) struct ProgressLine<'a> {
+    pub unit: ProgressUnit,
     /// From 1.
     pub number: usize,
     pub count: usize,
     pub name: &'a str,
 }
 
-impl<'a> Announcement<'a> {
+impl<'a> ProgressLine<'a> {
     pub fn parse(line: &'a str) -> Option<Self> {
+        if !line.contains('/') {
+            return None;
+        }
         let shapes = [
-            (Unit::Block, pattern!(r"^ *([0-9]+)/([0-9]+) +(?:\[(.*)\])? *$")),
-            (Unit::Cell, pattern!(r"^ *Cell ([0-9]+)/([0-9]+): '(.*)'\.\.\.")),
-            (Unit::File, pattern!(r"^\[ *([0-9]+)/([0-9]+)\] (.+)$")),
+            (ProgressUnit::Block, pattern!(r"^ *([0-9]+)/([0-9]+) +(?:\[(.*)\])? *$")),
+            (ProgressUnit::Cell, pattern!(r"^ *Cell ([0-9]+)/([0-9]+): '(.*)'\.\.\.")),
+            (ProgressUnit::File, pattern!(r"^\[ *([0-9]+)/([0-9]+)\] (.+)$")),
         ];
         shapes.into_iter().find_map(|(unit, shape)| {
             let found = shape.captures(line)?;
@@ -81,20 +84,21 @@ impl StepCounter {
     fn count_line(&mut self, is_whole: bool, report: &dyn Fn(RenderStep)) {
         let line = anstream::adapter::strip_str(&String::from_utf8_lossy(&self.line)).to_string();
         // Jupyter ends its line only once the cell has run.
-        let Some(Announcement { unit, number, count, name }) =
-            Announcement::parse(line.trim_end_matches(['\n', '\r']))
-                .filter(|it| is_whole || it.unit == Unit::Cell)
+        let Some(ProgressLine { unit, number, count, name }) =
+            ProgressLine::parse(line.trim_end_matches(['\n', '\r']))
+                .filter(|it| is_whole || it.unit == ProgressUnit::Cell)
         else {
             return;
         };
         let mut left = count.saturating_sub(number);
-        if unit == Unit::File {
+        if unit == ProgressUnit::File {
             self.files_left = std::mem::take(&mut left);
         }
         let total = (self.done + 1).saturating_add(left).saturating_add(self.files_left);
-        let step = |name| RenderStep { done: self.done, total, name, is_file: unit == Unit::File };
+        let step =
+            |name| RenderStep { done: self.done, total, name, is_file: unit == ProgressUnit::File };
         match (unit, name) {
-            (Unit::Block, "") => {}
+            (ProgressUnit::Block, "") => {}
             (_, "") => report(step(format!("chunk {number}"))),
             _ => report(step(name.to_owned())),
         }

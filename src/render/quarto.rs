@@ -6,12 +6,14 @@ use std::{env, fs};
 
 use tokio::process::Command;
 
-use super::{RenderError, Settings, pattern, settings};
+use super::error::RenderError;
+use super::pattern::pattern;
+use super::settings::{self, Settings};
 use crate::knitr::Document;
 use crate::process;
 use crate::syntax::BOM;
 
-/// What activating a conda environment tells its Quarto, which cannot start without.
+/// The variables that activating a conda environment sets. Its Quarto cannot start without them.
 const CONDA_PATHS: [(&str, &str); 7] = [
     ("QUARTO_DENO", "bin/deno"),
     ("QUARTO_DENO_DOM", "lib/deno_dom.so"),
@@ -106,19 +108,12 @@ fn as_glob(folder: &Path, input: &Path) -> PathBuf {
 }
 
 pub(super) fn format(name: &str) -> Result<&str, RenderError> {
-    let is_name = pattern!(r"^[A-Za-z0-9._+][A-Za-z0-9._+-]*$").is_match(name);
+    let is_allowed = |it: char| it.is_ascii_alphanumeric() || "._+-".contains(it);
+    let is_name = !name.is_empty() && !name.starts_with('-') && name.chars().all(is_allowed);
     if is_name { Ok(name) } else { Err(RenderError::QuartoFormat(name.to_owned())) }
 }
 
-/// The folder of the project that a document belongs to.
-pub(super) fn project_of(document: &Path) -> Option<&Path> {
-    let is_root = |folder: &&Path| CONFIG_NAMES.iter().any(|name| folder.join(name).is_file());
-    document.ancestors().skip(1).find(is_root)
-}
-
-pub(super) const CONFIG_NAMES: [&str; 2] = ["_quarto.yml", "_quarto.yaml"];
-
-/// The files that a log gives as pandoc's, each after the PDF that may be typeset from it.
+/// The files that a log says pandoc writes. A `.tex` or `.typ` file comes with its PDF.
 pub(super) fn pandoc_outputs(log: &str) -> impl Iterator<Item = PathBuf> {
     // The log's settings are YAML, in which a name may be quoted or folded.
     let named = pattern!(r"(?m)^  output-file: .*(\n    .*)*").find_iter(log).filter_map(|entry| {
@@ -130,19 +125,24 @@ pub(super) fn pandoc_outputs(log: &str) -> impl Iterator<Item = PathBuf> {
     })
 }
 
-/// Quarto reports only the first output. The others are the files written since the start that its
-/// log gives as pandoc's, or that a project's output folder gained for this document or its book.
-pub(super) fn outputs(input: &Path, log: &str, started: SystemTime) -> Vec<PathBuf> {
+/// The existing files that a log's `Output created` lines name, counted from the first of `bases`
+/// that has them.
+pub(super) fn announced_outputs(log: &str, bases: &[&Path]) -> Vec<PathBuf> {
+    let resolve = |path| bases.iter().find_map(|base| dunce::canonicalize(base.join(path)).ok());
+    log.lines().filter_map(|line| resolve(line.strip_prefix("Output created: ")?)).collect()
+}
+
+/// Quarto announces only the first output. The others are found among the files written since the
+/// start: those that its log says pandoc wrote, and the page or the book in a project's output
+/// folder. `root` is the project's folder, or else the document's.
+pub(super) fn outputs(input: &Path, root: &Path, log: &str, started: SystemTime) -> Vec<PathBuf> {
     let folder = input.parent().unwrap_or(input);
-    let bases = [Some(folder), project_of(input)].into_iter().flatten();
-    let resolve = |path| bases.clone().find_map(|base| dunce::canonicalize(base.join(path)).ok());
-    let mut outputs: Vec<_> =
-        log.lines().filter_map(|line| resolve(line.strip_prefix("Output created: ")?)).collect();
+    let mut outputs = announced_outputs(log, &[folder, root]);
     let destination = outputs.first().and_then(|it| it.parent()).unwrap_or(folder).to_owned();
 
     let mut others: Vec<_> = pandoc_outputs(log).map(|name| destination.join(name)).collect();
     if destination != folder {
-        let within = project_of(input).and_then(|root| input.strip_prefix(root).ok());
+        let within = input.strip_prefix(root).ok();
         others.extend(within.map(|path| destination.join(path).with_extension("html")));
         let is_book = |path: &PathBuf| {
             path.extension().is_some_and(|it| it == "pdf" || it == "epub" || it == "docx")

@@ -33,20 +33,24 @@ show_warning <- function(condition) {
   }
 }
 
-# Once the code has run, logs the kinds of file that will be written, in Quarto's words. That tells
-# the renderer's NAME.tex from one that the user or the document's code wrote.
+# Logs the kinds of file that pandoc is about to write, in the form of Quarto's log. That tells the
+# renderer's NAME.tex from one that the user or the document's code wrote.
+log_extensions <- function(extensions) {
+  cat(sprintf("  output-file: NAME.%s\n", extensions), sep = "", file = log_file, append = TRUE)
+}
+
+# knitr gives this message once the code has run.
 log_pandoc_outputs <- function(condition) {
   if (!startsWith(conditionMessage(condition), "output file: ")) {
     return()
   }
   to <- sub("[-+].*", "", knitr::opts_knit$get("rmarkdown.pandoc.to"))
-  extensions <- c(
+  log_extensions(c(
     if (any(to %in% c("latex", "beamer", "context"))) "tex",
     if (any(grepl("^(gfm|markdown|commonmark)", to))) "md",
     if (any(grepl("^(gfm|html)", to))) "html",
     to
-  )
-  cat(sprintf("  output-file: NAME.%s\n", extensions), sep = "", file = log_file, append = TRUE)
+  ))
 }
 
 render <- function(format) {
@@ -98,9 +102,26 @@ render_formats <- function() {
   vapply(names, render_sparing, "", supporting = supporting)
 }
 
+render_as_knit_button <- function() {
+  generator <- if (is.null(request$knit)) site_generator_for(request)
+  if (is.null(request$knit) && is.null(generator)) {
+    return(render_formats())
+  }
+  # A quiet render, or one in another process, gives no sign of when pandoc begins.
+  if (!is.null(request$knit) || isTRUE(request$site$uses_new_sessions)) {
+    log_extensions(c("tex", "html"))
+  }
+  setwd(dirname(request$input))
+  if (is.null(generator)) {
+    render_with_knit_function(request, params)
+  } else {
+    render_site_page(request, params, generator)
+  }
+}
+
 options(knitr.progress.output = stderr())
 outputs <- withCallingHandlers(
-  render_formats(),
+  render_as_knit_button(),
   warning = show_warning,
   message = log_pandoc_outputs
 )

@@ -4,19 +4,24 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use super::{RenderError, pattern, read_lossy};
-use crate::syntax::BOM;
+use super::error::RenderError;
+use super::pattern::pattern;
+use super::text::read_lossy;
+use crate::knitr::yaml::{self, Schema};
+use crate::syntax::{BOM, LineIndex};
 
 pub(crate) type Settings = Map<String, Value>;
 
 /// A text with no value in it is an empty mapping. Tags such as `!expr` are dropped.
 pub(super) fn parse(text: &str) -> Result<Settings, String> {
-    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    match serde_saphyr::from_str_with_options(text.trim_start_matches(BOM), options) {
-        Ok(Value::Object(settings)) => Ok(settings),
-        Ok(Value::Null) => Ok(Settings::new()),
-        Ok(_) => Err("it must consist of `key: value` lines".to_owned()),
-        Err(error) => Err(error.to_string()),
+    let text = text.trim_start_matches(BOM);
+    let value = yaml::load_as(text, Schema::Quarto).map_err(|error| {
+        format!("{error} at line {}", LineIndex::new(text.trim_end()).line(error.offset) + 1)
+    })?;
+    match value.to_json(|code| code.into()) {
+        Value::Object(settings) => Ok(settings),
+        Value::Null => Ok(Settings::new()),
+        _ => Err("it must consist of `key: value` lines".to_owned()),
     }
 }
 

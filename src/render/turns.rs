@@ -12,7 +12,8 @@ use tokio::sync::{Mutex as Queue, OwnedMutexGuard};
 use tokio_util::sync::CancellationToken;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{RenderError, in_background};
+use super::background::in_background;
+use super::error::RenderError;
 use crate::os;
 use crate::store::lock;
 
@@ -20,18 +21,22 @@ use crate::store::lock;
 const RETRY_EVERY: Duration = Duration::from_millis(100);
 
 #[derive(Debug, Default)]
-pub(super) struct Queues(Mutex<HashMap<String, Arc<Queue<()>>>>);
+pub(super) struct RenderQueues(Mutex<HashMap<String, Arc<Queue<()>>>>);
 
 /// The right to render a document or a project, until it is dropped.
-pub(super) struct Turn {
+pub(super) struct RenderTurn {
     // Declared first, so that the next render in the queue finds the lock free.
     pub lock: RenderLock,
     _place_in_queue: OwnedMutexGuard<()>,
 }
 
-impl Queues {
+impl RenderQueues {
     /// Joins the queue when first polled, so it must be the first thing that a call awaits.
-    pub async fn turn(&self, key: &Path, cancel: &CancellationToken) -> Result<Turn, RenderError> {
+    pub async fn turn(
+        &self,
+        key: &Path,
+        cancel: &CancellationToken,
+    ) -> Result<RenderTurn, RenderError> {
         // On Windows and macOS, names that differ only in case are one file.
         let name = format!("{:032x}", xxh3_128(key.to_string_lossy().to_lowercase().as_bytes()));
         let queue = {
@@ -47,7 +52,7 @@ impl Queues {
                 let attempt =
                     move || RenderLock::try_take(&folder).map_err(RenderError::at(&folder));
                 match in_background(attempt).await? {
-                    Some(lock) => return Ok(Turn { lock, _place_in_queue }),
+                    Some(lock) => return Ok(RenderTurn { lock, _place_in_queue }),
                     None => tokio::time::sleep(RETRY_EVERY).await,
                 }
             }

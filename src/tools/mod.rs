@@ -10,6 +10,7 @@ mod check;
 mod document;
 mod find;
 mod front_matter;
+mod heartbeat;
 mod options;
 mod outline;
 mod read;

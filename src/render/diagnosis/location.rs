@@ -10,10 +10,11 @@ use std::sync::Arc;
 
 use crate::check::{self, Code, Severity};
 use crate::knitr::yaml::key_text;
-use crate::knitr::{Dialect, Document, Family, Files, Member, PlacedChunk, r};
-use crate::render::pattern;
-use crate::render::progress::{Announcement, Unit};
-use crate::render::spliced::Spliced;
+use crate::knitr::{Dialect, Document, PlacedChunk, r};
+use crate::project::{Engine, Member, Survey};
+use crate::render::pattern::pattern;
+use crate::render::progress::{ProgressLine, ProgressUnit};
+use crate::render::spliced::SplicedText;
 use crate::syntax::lines::Line;
 use crate::syntax::{Encoding, LineIndex, Position, yaml};
 
@@ -43,19 +44,28 @@ impl fmt::Display for FailureLocation {
     }
 }
 
+/// What a render was given.
+pub(in crate::render) struct RenderInputs<'a> {
+    /// The documents that may have been rendered, the one that was asked for first.
+    pub documents: &'a [Member],
+    /// The folder from which the log's file names count.
+    pub root: &'a Path,
+    /// What bookdown gave knitr in place of the document.
+    pub merged_book: Option<SplicedText>,
+}
+
 pub(super) struct FailureSearch<'a> {
     /// From the start of the file that was being rendered.
     log: &'a str,
     current: &'a Member,
-    documents: &'a [Member],
-    project: &'a Path,
-    files: &'a dyn Files,
+    inputs: &'a RenderInputs<'a>,
+    survey: &'a Survey<'a>,
 }
 
 /// A document as its engine got it.
 struct KnittedDocument {
     document: Arc<Document>,
-    /// Those of [`Spliced`]; only Quarto has them.
+    /// Those of [`SplicedText`]. Empty if the engine got the file as it is.
     origins: Vec<(Arc<Path>, usize)>,
     path: PathBuf,
 }
@@ -73,18 +83,21 @@ impl KnittedDocument {
 }
 
 impl<'a> FailureSearch<'a> {
-    pub fn new(
-        log: &'a str,
-        documents: &'a [Member],
-        project: &'a Path,
-        files: &'a dyn Files,
-    ) -> Option<Self> {
-        let file = last_announced(log, |it| it.unit == Unit::File);
+    pub fn new(log: &'a str, inputs: &'a RenderInputs, survey: &'a Survey) -> Option<Self> {
         let named =
-            file.and_then(|file| documents.iter().find(|it| it.path == project.join(file.name)));
+            |name: &str| inputs.documents.iter().find(|it| it.path == inputs.root.join(name));
+        let file = last_announced(log, |it| it.unit == ProgressUnit::File);
         let start = file.and_then(|file| log.rfind(&format!("{}] {}", file.count, file.name)));
-        let current = named.or(documents.first())?;
-        Some(Self { log: &log[start.unwrap_or(0)..], current, documents, project, files })
+        // With bookdown's `new_session`, only knitr names the chapter that is being rendered.
+        let session = || {
+            let project = survey.project_of(&inputs.documents.first()?.path);
+            let chapters = project.is_book().then(|| project.documents(survey.files()))?;
+            let mut names = log.lines().rev().filter_map(|it| it.strip_prefix("processing file: "));
+            names.find_map(|name| named(name).filter(|it| chapters.contains(&it.path)))
+        };
+        let current = file.and_then(|it| named(it.name)).or_else(session);
+        let current = current.or(inputs.documents.first())?;
+        Some(Self { log: &log[start.unwrap_or(0)..], current, inputs, survey })
     }
 
     pub fn failure(&self) -> Option<FailureLocation> {
@@ -105,7 +118,7 @@ impl<'a> FailureSearch<'a> {
     pub fn running(&self) -> Option<FailureLocation> {
         // Each format runs the code anew, and then hands over to pandoc.
         let since_pandoc = pattern!("\n(output file: |pandoc )").split(self.log).last()?;
-        let step = last_announced(since_pandoc, |it| it.unit != Unit::File)?;
+        let step = last_announced(since_pandoc, |it| it.unit != ProgressUnit::File)?;
         let knitted = self.knitted(self.current);
         let placed = match step
             .name
@@ -117,7 +130,7 @@ impl<'a> FailureSearch<'a> {
                 .chunks()
                 .filter(|it| it.chunk.label().is_none())
                 .nth(number.checked_sub(1)?),
-            None if step.unit == Unit::Cell && step.name.is_empty() => {
+            None if step.unit == ProgressUnit::Cell && step.name.is_empty() => {
                 kernel_cells(&knitted.document).nth(step.number.checked_sub(1)?)
             }
             None => labelled(&knitted.document, step.name),
@@ -179,7 +192,7 @@ impl<'a> FailureSearch<'a> {
 
     /// Jupyter shows a failed cell's code. Of inline code it says nothing but the error.
     fn failed_cell(&self) -> Option<FailureLocation> {
-        let step = last_announced(self.log, |it| it.unit == Unit::Cell)?;
+        let step = last_announced(self.log, |it| it.unit == ProgressUnit::Cell)?;
         let knitted = self.knitted(self.current);
         let shown = pattern!(r"(?s)executing the following cell:\r?\n-{18}\r?\n(.*?)\n-{18}")
             .captures(self.log);
@@ -243,10 +256,10 @@ impl<'a> FailureSearch<'a> {
             _ => is_parsing && code.severity() == Severity::Error,
         };
         // A project's every header is read before any file is rendered.
-        let others = self.documents.iter().filter(|_| !is_parsing);
+        let others = self.inputs.documents.iter().filter(|_| !is_parsing);
         self.knitted_together().iter().chain(others).find_map(|Member { path, document }| {
             let findings = match fits(Code::MissingFile) {
-                true => check::family(&Family::of(path, Arc::clone(document), self.files)),
+                true => check::family(&self.survey.family(path, document)),
                 false => check::document(document),
             };
             let finding = findings.into_iter().find(|it| fits(it.code))?;
@@ -256,25 +269,35 @@ impl<'a> FailureSearch<'a> {
 
     /// The current document first.
     fn knitted_together(&self) -> Vec<Member> {
-        let family = Family::of(&self.current.path, Arc::clone(&self.current.document), self.files);
+        let family = self.survey.family(&self.current.path, &self.current.document);
         let mut members = family.knitted_with(family.own);
         members.sort_by_key(|&member| member != family.own);
         members.into_iter().map(|at| family.members()[at].clone()).collect()
     }
 
     fn knitted(&self, Member { path, document }: &Member) -> KnittedDocument {
-        let spliced = (document.dialect() == Dialect::Quarto)
-            .then(|| Spliced::of(path, document.text(), self.project, self.files))
-            .and_then(|it| {
-                Some((Arc::new(Document::parse(it.text, Dialect::Quarto).ok()?), it.origins))
-            });
+        let spliced = match document.dialect() {
+            Dialect::Quarto => {
+                let context = self.survey.context(path, document);
+                Some(SplicedText::of_includes(&context.expansion_with_listings(self.survey)))
+            }
+            Dialect::RMarkdown => {
+                self.inputs.merged_book.as_ref().filter(|_| *path == self.current.path).cloned()
+            }
+        };
+        let spliced = spliced.and_then(|it| {
+            Some((Arc::new(Document::parse(it.text, document.dialect()).ok()?), it.origins))
+        });
         let (document, origins) = spliced.unwrap_or_else(|| (Arc::clone(document), Vec::new()));
         KnittedDocument { document, origins, path: path.clone() }
     }
 
     fn resolve(&self, name: &str, from: &Path) -> Option<PathBuf> {
-        let folders = [from.parent(), self.current.path.parent(), Some(self.project)];
-        folders.into_iter().flatten().find_map(|folder| self.files.identify(&folder.join(name)))
+        let folders = [from.parent(), self.current.path.parent(), Some(self.inputs.root)];
+        folders
+            .into_iter()
+            .flatten()
+            .find_map(|folder| self.survey.files().identify(&folder.join(name)))
     }
 
     fn find(&self, name: &str, from: &Path) -> Option<Member> {
@@ -284,9 +307,12 @@ impl<'a> FailureSearch<'a> {
 
     /// As it was when the render began, if it is one of those rendered: it may be edited meanwhile.
     fn document(&self, path: &Path) -> Option<Arc<Document>> {
-        match self.documents.iter().find(|it| it.path == path) {
+        match self.inputs.documents.iter().find(|it| it.path == path) {
             Some(member) => Some(Arc::clone(&member.document)),
-            None => self.files.document(path, Dialect::of_path(path).unwrap_or(Dialect::Quarto)),
+            None => self
+                .survey
+                .files()
+                .document(path, Dialect::of_path(path).unwrap_or(Dialect::Quarto)),
         }
     }
 
@@ -317,14 +343,14 @@ impl<'a> FailureSearch<'a> {
 
 fn last_announced<'a>(
     log: &'a str,
-    fits: impl Fn(&Announcement) -> bool,
-) -> Option<Announcement<'a>> {
-    log.lines().rev().filter_map(Announcement::parse).find(fits)
+    fits: impl Fn(&ProgressLine) -> bool,
+) -> Option<ProgressLine<'a>> {
+    log.lines().rev().filter_map(ProgressLine::parse).find(fits)
 }
 
 /// The chunks that go to a Jupyter kernel, which are those in the language of the first.
 fn kernel_cells(document: &Document) -> impl Iterator<Item = PlacedChunk<'_>> {
-    let code = document.chunks().filter(|it| !crate::render::inert::is_drawing(it.chunk.engine()));
+    let code = document.chunks().filter(|it| !Engine::is_diagram(it.chunk.engine()));
     let language = code.clone().next().map(|it| it.chunk.engine());
     code.filter(move |it| Some(it.chunk.engine()) == language)
 }

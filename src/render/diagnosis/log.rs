@@ -1,8 +1,8 @@
 //! The error and the warnings in what R, pandoc and Quarto print on standard error.
 
 use crate::process::Capped;
-use crate::render::pattern;
-use crate::render::progress::{Announcement, Unit};
+use crate::render::pattern::pattern;
+use crate::render::progress::{ProgressLine, ProgressUnit};
 use crate::syntax::excerpt;
 
 const ERROR_BYTES: usize = 4000;
@@ -14,15 +14,18 @@ pub(super) fn error(log: &str) -> String {
     let mut said: Vec<&str> = Vec::new();
     let mut is_echoing = false;
     for line in log.lines() {
-        let unit = Announcement::parse(line).map(|it| it.unit);
+        let unit = ProgressLine::parse(line).map(|it| it.unit);
         let starts_echo = matches!(line.trim_end(), "pandoc" | "metadata");
         is_echoing = starts_echo || (is_echoing && (line.is_empty() || line.starts_with(' ')));
         let starts_stage = pattern!("^(processing|output) file: ").is_match(line);
         let is_noise = pattern!(
-            r"^(\s*$|Calls: |Execution halted|Stack trace:|    at .*[0-9)]$|Quitting from |WARN: |-{18}$)"
+            r"^(\s*$|Calls: |Execution halted|Please delete .* after you finish debugging|Stack trace:|    at .*[0-9)]$|Quitting from |WARN: |-{18}$)"
         );
         // Quarto relays knitr's own progress late, so that does not mark a stage.
-        if starts_echo || starts_stage || matches!(unit, Some(Unit::Cell | Unit::File)) {
+        if starts_echo
+            || starts_stage
+            || matches!(unit, Some(ProgressUnit::Cell | ProgressUnit::File))
+        {
             said.clear();
         } else if !is_echoing && unit.is_none() && !is_noise.is_match(line) {
             said.push(line);

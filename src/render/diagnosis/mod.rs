@@ -4,37 +4,41 @@ mod location;
 mod log;
 
 use std::fmt;
-use std::path::Path;
 
 pub(crate) use self::location::FailureLocation;
+pub(super) use self::location::RenderInputs;
 pub(super) use self::log::warnings;
-use crate::knitr::{Files, Member};
 use crate::process::{Ending, Finished};
+use crate::project::{SettingsError, Survey};
+use crate::render::pattern::pattern;
 
 #[derive(Debug)]
 pub(crate) struct Diagnosis {
     pub message: String,
-    pub place: Option<FailureLocation>,
+    pub location: Option<FailureLocation>,
 }
 
 impl Diagnosis {
-    /// `documents` are those that may have been rendered, the one that was asked for first.
-    pub(super) fn of(
-        finished: &Finished,
-        documents: &[Member],
-        project: &Path,
-        files: &dyn Files,
-    ) -> Self {
-        let search = location::FailureSearch::new(&finished.stderr, documents, project, files);
-        let place = match finished.ending {
+    pub(super) fn of(finished: &Finished, inputs: &RenderInputs, survey: &Survey) -> Self {
+        let search = location::FailureSearch::new(&finished.stderr, inputs, survey);
+        let location = match finished.ending {
             Ending::Exited(_) => search.and_then(|it| it.failure()),
             _ => search.and_then(|it| it.running()),
         };
-        Self { message: message(finished), place }
+        Self { message: message(finished), location }
     }
 }
 
-/// Why a renderer ended without its result, and the way out where that is not the document.
+impl From<SettingsError> for Diagnosis {
+    fn from(SettingsError { path, line, problem }: SettingsError) -> Self {
+        Self {
+            message: format!("These settings cannot be read: {problem}. Nothing was rendered."),
+            location: Some(FailureLocation { file: path, line, ..FailureLocation::default() }),
+        }
+    }
+}
+
+/// Why a renderer ended without its result, with advice if the cause lies outside the document.
 pub(super) fn message(finished: &Finished) -> String {
     let status = match finished.ending {
         Ending::Exited(status) => status,
@@ -57,7 +61,6 @@ pub(super) fn message(finished: &Finished) -> String {
 }
 
 fn advice(error: &str) -> Option<&'static str> {
-    use super::pattern;
     let remedies = [
         (
             pattern!(r"pandoc version .* is required"),
@@ -93,8 +96,8 @@ fn advice(error: &str) -> Option<&'static str> {
 
 impl fmt::Display for Diagnosis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.place {
-            Some(place) => write!(f, "Render failed in {place}:\n{}", self.message),
+        match &self.location {
+            Some(location) => write!(f, "Render failed in {location}:\n{}", self.message),
             None => write!(f, "Render failed:\n{}", self.message),
         }
     }

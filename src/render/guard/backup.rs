@@ -46,7 +46,15 @@ pub(super) fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Moves a backup to its place, which may be on another disk.
 pub(super) fn put_back(backup: &Path, place: &Path) -> io::Result<()> {
-    fs::rename(backup, place).or_else(|_| copy(backup, place))
+    fs::rename(backup, place).or_else(|_| replace_with_copy(backup, place))
+}
+
+/// A copy that is cut short, as on a full disk, must never stand at `place`: the next attempt
+/// would take it for a file that the user has changed, and discard the backup.
+fn replace_with_copy(from: &Path, place: &Path) -> io::Result<()> {
+    let draft = place.with_file_name(format!(".rmd-editor-{}.part", std::process::id()));
+    let result = copy(from, &draft).and_then(|()| fs::rename(&draft, place));
+    result.inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
 /// Tells a folder from one that was made anew under the same name.
@@ -98,7 +106,7 @@ impl FolderBackup {
         Ok(Self { path, mirror, is_beside_source, identities })
     }
 
-    /// Follows the files that the user or the document's code has added or replaced.
+    /// Backs up the files that the user or the document's code has added or replaced since.
     pub fn refresh(&self, spare_name: &Path) {
         if !self.is_beside_source {
             return;
@@ -108,7 +116,7 @@ impl FolderBackup {
             if is_figure(&relative) || (is_in_renderers_folder(&relative) && !exists(&backup)) {
                 continue;
             }
-            // A file that cannot be followed now keeps its older backup, and is tried again.
+            // A file that cannot be backed up now keeps its older backup, and is tried again.
             if entry.file_type().is_dir() {
                 let _ = exists(&backup) || create_folder_like(entry.path(), &backup).is_ok();
             } else if differ(entry.path(), &backup) {
@@ -141,7 +149,20 @@ impl FolderBackup {
         Ok(())
     }
 
-    /// For a file that is missing after a success although its folder is there.
+    /// If the renderer moved the folder to `published`, the files that were put back are hard links
+    /// to those there. They are made separate, since copying one onto the other would empty both,
+    /// and that is what the next build of the site would do.
+    pub fn separate_from(&self, published: &Path) -> io::Result<()> {
+        for (entry, relative) in walk(published).filter(|(it, _)| it.file_type().is_file()) {
+            let own = join(&self.path, &relative);
+            if !own.is_symlink() && same_file::is_same_file(&own, entry.path()).unwrap_or(false) {
+                replace_with_copy(&own, entry.path())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a file should stay gone, if it is missing after a success and its folder is there.
     fn is_rightly_gone(&self, relative: &Path) -> bool {
         let folder = relative.parent().unwrap_or(relative);
         let before = self.identities.get(&*folder.to_string_lossy());
@@ -163,7 +184,7 @@ pub(super) fn first_file(top: &Path) -> Option<PathBuf> {
 }
 
 /// All under a path, itself first, with relative paths. Links are not followed.
-fn walk(top: &Path) -> impl Iterator<Item = (walkdir::DirEntry, PathBuf)> {
+pub(super) fn walk(top: &Path) -> impl Iterator<Item = (walkdir::DirEntry, PathBuf)> {
     WalkDir::new(top).follow_root_links(false).into_iter().flatten().filter_map(move |entry| {
         let relative = entry.path().strip_prefix(top).ok()?.to_owned();
         Some((entry, relative))

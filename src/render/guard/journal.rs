@@ -12,12 +12,15 @@ use std::time::{Duration, Instant, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::backup::{self, FolderBackup, differ, exists};
+use super::bookdown::MovedFolders;
 use super::leftovers::Leftovers;
-use super::names::{Renderer, Role, entries, name_of};
-use super::scope::{Scope, Source};
+use super::names::{FileRole, Renderer, entries, name_of};
+use super::scope::{RenderScope, ScopedDocument};
 use crate::os;
+use crate::render::error::RenderError;
+use crate::render::quarto;
+use crate::render::text::read_lossy;
 use crate::render::turns::open_lock_file;
-use crate::render::{RenderError, quarto, read_lossy};
 
 const JOURNAL: &str = "journal.json";
 const RENDERER_INPUT: &str = "renderer.lock";
@@ -30,7 +33,7 @@ const DYING: Duration = Duration::from_secs(10);
 const GRACE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Outcome {
+pub(super) enum RenderOutcome {
     Succeeded,
     /// Also stopped, or cancelled.
     Failed,
@@ -45,7 +48,7 @@ struct FileBackup {
     backup: PathBuf,
     /// The name beside the document. It differs from `path` if it is a link to that.
     name: PathBuf,
-    role: Role,
+    role: FileRole,
     /// Its document's index in the scope.
     source: usize,
 }
@@ -55,20 +58,25 @@ pub(super) struct Journal {
     /// Holds this journal, and is covered by the render's lock.
     folder: PathBuf,
     backups: PathBuf,
-    scope: Scope,
+    scope: RenderScope,
     files: Vec<FileBackup>,
     folders: Vec<FolderBackup>,
+    moved_folders: MovedFolders,
     leftovers: Leftovers,
 }
 
 impl Journal {
     /// Makes the backups, and writes the journal into `folder`.
-    pub fn begin(folder: &Path, scope: Scope) -> Result<Self, RenderError> {
-        // Windows may not let earlier backups be removed while the user has one of the files open.
+    pub fn begin(folder: &Path, scope: RenderScope) -> Result<Self, RenderError> {
+        // The name is new each time, since Windows may have refused to remove earlier backups.
         let name = format!(".rmd-editor-{:016x}", getrandom::u64().map_err(io::Error::other)?);
         let mut journal = Self {
             folder: folder.to_owned(),
             backups: folder.join(name),
+            moved_folders: match scope.merged_file {
+                Some(_) => MovedFolders::note(&scope.root)?,
+                None => MovedFolders::default(),
+            },
             leftovers: Leftovers::note(&scope),
             scope,
             files: Vec::new(),
@@ -87,15 +95,18 @@ impl Journal {
     /// Finishes the work of a render that was killed, if `folder` holds the journal of one.
     pub fn recover(folder: &Path) -> Result<(), RenderError> {
         let path = folder.join(JOURNAL);
-        let Ok(last_alive) = path.metadata().and_then(|it| it.modified()) else {
+        let last_alive = match path.metadata().and_then(|it| it.modified()) {
             // Without a journal no renderer was started, or all has been restored.
-            let _ = fs::remove_dir_all(folder);
-            return Ok(());
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                let _ = fs::remove_dir_all(folder);
+                return Ok(());
+            }
+            result => result.map_err(RenderError::at(&path))?,
         };
         let journal: Self = serde_json::from_str(&read_lossy(&path)?).map_err(|error| {
             RenderError::NotRestored { backups: folder.to_owned(), error: error.into() }
         })?;
-        journal.restore(Outcome::Abandoned(last_alive)).map(drop)
+        journal.restore(RenderOutcome::Abandoned(last_alive)).map(drop)
     }
 
     pub fn renderer_log(&self) -> PathBuf {
@@ -136,16 +147,15 @@ impl Journal {
     }
 
     fn back_up_folders(&mut self) -> Result<(), RenderError> {
-        let Scope { root, sources, output_folders, library_folders, .. } = &self.scope;
+        let RenderScope { sources, library_folders, .. } = &self.scope;
         // For each, whether it lies beside its document.
         let mut at_risk: BTreeMap<_, _> =
             library_folders.iter().map(|it| (it.clone(), false)).collect();
         for source in sources {
             for stem in &source.stems {
                 let path = source.folder().join(format!("{stem}_files"));
-                if let Ok(relative) = path.strip_prefix(root) {
-                    at_risk.extend(output_folders.iter().map(|it| (it.join(relative), false)));
-                }
+                at_risk
+                    .extend(self.scope.published_places(&path).into_iter().map(|it| (it, false)));
                 at_risk.insert(path, true);
             }
         }
@@ -185,7 +195,10 @@ impl Journal {
             for path in entries(&folder) {
                 let name = name_of(&path).to_lowercase();
                 let found = name.match_indices(['.', '-', '+']).find_map(|(at, _)| {
-                    Some((*stems.get(&name[..at])?, Role::of(&name[at..], self.scope.renderer)?))
+                    Some((
+                        *stems.get(&name[..at])?,
+                        FileRole::of(&name[at..], self.scope.renderer)?,
+                    ))
                 });
                 let Some((source, role)) = found.filter(|_| path.is_file()) else { continue };
                 self.back_up_file(&path, role, source)
@@ -193,10 +206,15 @@ impl Journal {
                     .map_err(|error| RenderError::NoBackup { path, error })?;
             }
         }
+        let merged = self.scope.merged_file.clone().filter(|_| self.scope.overwrites_merged_file);
+        if let Some(path) = merged.filter(|path| path.is_file()) {
+            let backed_up = self.back_up_file(&path, FileRole::Working, 0);
+            backed_up.map_err(|error| RenderError::NoBackup { path, error })?;
+        }
         Ok(())
     }
 
-    fn back_up_file(&mut self, path: &Path, role: Role, source: usize) -> io::Result<()> {
+    fn back_up_file(&mut self, path: &Path, role: FileRole, source: usize) -> io::Result<()> {
         // The renderer would write into a link's target, and then delete the link.
         if path.is_symlink() {
             self.folders.push(FolderBackup::make(path.to_owned(), self.next_backup(), false)?);
@@ -208,6 +226,17 @@ impl Journal {
         Ok(())
     }
 
+    /// Writes the copies through to the disk. After a power cut, an empty one would otherwise be
+    /// put back over the user's file.
+    pub fn flush(&self) {
+        let journal = self.folder.join(JOURNAL);
+        for path in self.files.iter().map(|file| &file.backup).chain([&journal]) {
+            // Windows flushes only what is open for writing, and a read-only file cannot be.
+            let file = File::options().write(true).open(path).or_else(|_| File::open(path));
+            let _ = file.and_then(|file| file.sync_all());
+        }
+    }
+
     /// Brings the backups up to date with what the user and the document's code have changed.
     pub fn refresh(&self) {
         let journal = File::options().write(true).open(self.folder.join(JOURNAL));
@@ -216,9 +245,10 @@ impl Journal {
         self.folders.iter().for_each(|folder| folder.refresh(&spare_name));
         let pandoc_has_begun =
             || exists(&self.started_list()) || !self.written_extensions().is_empty();
-        for file in self.files.iter().filter(|it| it.source == 0 && it.role != Role::Working) {
+        for file in self.files.iter().filter(|it| it.source == 0 && it.role != FileRole::Working) {
             if differ(&file.path, &file.backup) && exists(&file.path) && !pandoc_has_begun() {
-                // The renderer logs before it writes, so asking again shows whose change this is.
+                // The renderer logs before it writes. If the log is still silent after the copy,
+                // the copy holds no change of the renderer's.
                 if backup::copy(&file.path, &spare_name).is_ok() && !pandoc_has_begun() {
                     let _ = fs::rename(&spare_name, &file.backup);
                 }
@@ -226,7 +256,7 @@ impl Journal {
         }
     }
 
-    /// The extensions of the files that pandoc has begun, and of the PDF that follows from them.
+    /// The extensions of the files that pandoc has begun to write, with `pdf` for those to be typeset.
     fn written_extensions(&self) -> HashSet<String> {
         let log = read_lossy(&self.renderer_log()).unwrap_or_default();
         let names = quarto::pandoc_outputs(&log);
@@ -234,22 +264,29 @@ impl Journal {
     }
 
     /// Returns warnings for the reply. After an error the backups stay, for the next render to try.
-    pub fn restore(&self, outcome: Outcome) -> Result<Vec<String>, RenderError> {
-        if outcome != Outcome::Succeeded {
+    pub fn restore(&self, outcome: RenderOutcome) -> Result<Vec<String>, RenderError> {
+        if outcome != RenderOutcome::Succeeded {
             self.wait_for_renderer();
         }
-        // A temporary project goes with its server, and must not be made again.
-        let result = if self.scope.root.is_dir() { self.put_back(outcome) } else { Ok(Vec::new()) };
+        let has_backups = !self.files.is_empty() || !self.folders.is_empty();
+        let result = match self.scope.root.is_dir() {
+            true => self.put_back(outcome),
+            // The folder may have been renamed, or its drive disconnected, with files displaced.
+            false if has_backups && !self.scope.is_temporary => {
+                Err(io::Error::other(format!("{} is gone", self.scope.root.display())))
+            }
+            false => Ok(Vec::new()),
+        };
         let backups = self.backups.clone();
         let warnings = result.map_err(|error| RenderError::NotRestored { backups, error })?;
         self.discard();
         Ok(warnings)
     }
 
-    fn put_back(&self, outcome: Outcome) -> io::Result<Vec<String>> {
-        let succeeded = outcome == Outcome::Succeeded;
+    fn put_back(&self, outcome: RenderOutcome) -> io::Result<Vec<String>> {
+        let succeeded = outcome == RenderOutcome::Succeeded;
         let is_from_render = |path: &Path| match outcome {
-            Outcome::Abandoned(last_alive) => {
+            RenderOutcome::Abandoned(last_alive) => {
                 let modified = path.metadata().and_then(|it| it.modified());
                 modified.is_ok_and(|at| at <= last_alive + GRACE)
             }
@@ -259,7 +296,7 @@ impl Journal {
         let announced: HashSet<_> = list.lines().map(|it| self.scope.root.join(it)).collect();
         let (written, mut warnings) = (self.written_extensions(), Vec::new());
         // One file that cannot be restored must not keep the others from it.
-        let mut result = Ok(());
+        let mut result = self.moved_folders.move_back();
 
         for file in self.files.iter().filter(|it| exists(&it.backup)) {
             let source = &self.scope.sources[file.source];
@@ -268,21 +305,22 @@ impl Journal {
             let is_announced = announced.contains(&source.path);
             let is_rendered = source.is_certain || is_announced;
             let is_renderers = match file.role {
-                Role::Working => true,
-                Role::Auxiliary => written.contains("tex"),
+                FileRole::Working => true,
+                FileRole::Auxiliary => written.contains("tex"),
                 // Quarto does not log pandoc's files when it renders several documents.
-                Role::Page => {
+                FileRole::Page => {
                     written.contains(extension)
                         || (is_announced && matches!(extension, "html" | "md" | "docx"))
                 }
             };
-            // What a successful renderer leaves was asked for, but rmarkdown may leave a log too.
+            // A file that a successful render leaves in place is an output, unless it is a LaTeX
+            // log that rmarkdown did not clear away.
             let is_unasked = !succeeded
                 || !exists(&file.name)
-                || (file.role == Role::Auxiliary && self.scope.renderer == Renderer::RMarkdown);
+                || (file.role == FileRole::Auxiliary && self.scope.renderer == Renderer::RMarkdown);
             let is_overwritten = is_rendered && is_renderers && is_unasked;
             if !exists(&file.path) {
-                if is_rendered || file.role != Role::Working {
+                if is_rendered || file.role != FileRole::Working {
                     result = result.and(backup::put_back(&file.backup, &file.path));
                 }
             } else if is_overwritten
@@ -304,8 +342,13 @@ impl Journal {
             };
             result = result.and(folder.restore(succeeded, takes_back));
         }
+        for folder in &self.folders {
+            for published in self.scope.published_places(&folder.path) {
+                result = result.and(folder.separate_from(&published));
+            }
+        }
         if !succeeded {
-            let is_rendered = |it: &&Source| it.is_certain || announced.contains(&it.path);
+            let is_rendered = |it: &&ScopedDocument| it.is_certain || announced.contains(&it.path);
             let rendered = self.scope.sources.iter().filter(is_rendered);
             self.leftovers.remove(self.scope.renderer, rendered, is_from_render);
         }

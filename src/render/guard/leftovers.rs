@@ -14,8 +14,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::backup::exists;
 use super::names::{self, Renderer, entries, name_of};
-use super::scope::{Scope, Source};
-use crate::render::{pattern, rmarkdown};
+use super::scope::{RenderScope, ScopedDocument};
+use crate::render::pattern::pattern;
+use crate::render::rmarkdown;
 
 /// What there was before a render. Paths are held as text, since JSON has no other kind.
 #[derive(Debug, Serialize, Deserialize)]
@@ -23,6 +24,9 @@ pub(super) struct Leftovers {
     intermediates_before: HashSet<String>,
     pages_before: HashSet<(String, SystemTime)>,
     working_copy: Option<WorkingCopy>,
+    /// bookdown's merged file, unless it was there before. One that stayed would make bookdown
+    /// refuse every later render of the book.
+    merged_file: Option<PathBuf>,
 }
 
 /// The copy `a-b.Rmd` that rmarkdown makes of `a b.Rmd`. One that stayed would make it refuse every
@@ -42,7 +46,8 @@ impl WorkingCopy {
         Some(Self { path, document: document.to_owned(), document_hash: xxh3_64(&bytes) })
     }
 
-    /// The document may have been edited before it was copied, or since, and the copy cut short.
+    /// The copy is known by its content: the document as it was at the start, or as it is now. A
+    /// kill may have cut it short.
     fn is_there(&self) -> bool {
         fs::read(&self.path).is_ok_and(|copy| {
             xxh3_64(&copy) == self.document_hash
@@ -59,14 +64,15 @@ enum Removal {
 }
 
 impl Leftovers {
-    pub fn note(scope: &Scope) -> Self {
+    pub fn note(scope: &RenderScope) -> Self {
         let present = intermediates(scope.renderer, scope.sources.iter(), |_| true);
-        let folders: HashSet<_> = scope.sources.iter().map(Source::folder).collect();
+        let folders: HashSet<_> = scope.sources.iter().map(ScopedDocument::folder).collect();
         let copied = scope.sources.first().filter(|_| scope.renderer == Renderer::RMarkdown);
         Self {
             intermediates_before: present.iter().map(|(path, _)| as_text(path)).collect(),
             pages_before: folders.into_iter().flat_map(pages).collect(),
             working_copy: copied.and_then(|source| WorkingCopy::expected_for(&source.path)),
+            merged_file: scope.merged_file.clone().filter(|path| !exists(path)),
         }
     }
 
@@ -83,15 +89,17 @@ impl Leftovers {
     pub fn remove<'a>(
         &self,
         renderer: Renderer,
-        rendered: impl Iterator<Item = &'a Source>,
+        rendered: impl Iterator<Item = &'a ScopedDocument>,
         is_from_render: impl Fn(&Path) -> bool,
     ) {
         let mut found = intermediates(renderer, rendered, |folder| !self.is_needed(folder));
         found.retain(|(path, _)| {
             !self.intermediates_before.contains(&as_text(path)) && is_from_render(path)
         });
-        let copy = self.working_copy.as_ref().filter(|copy| copy.is_there());
-        found.extend(copy.map(|copy| (copy.path.clone(), Removal::File)));
+        let copy = self.working_copy.as_ref().filter(|copy| copy.is_there()).map(|copy| &copy.path);
+        let merged = self.merged_file.as_ref().filter(|path| is_merged_book(path));
+        let whole_files = copy.into_iter().chain(merged).filter(|path| is_from_render(path));
+        found.extend(whole_files.map(|path| (path.clone(), Removal::File)));
         for (path, removal) in found {
             // What cannot be removed is only untidy.
             let _ = match removal {
@@ -103,11 +111,17 @@ impl Leftovers {
     }
 }
 
-/// Those that exist now, with each folder after its contents. `enters` is asked before each
-/// `NAME_files` folder.
+/// A book may be named like a document that somebody has just written, so its content decides.
+fn is_merged_book(path: &Path) -> bool {
+    let has_chapter = |bytes: &[u8]| memchr::memmem::find(bytes, b"<!--chapter:end:").is_some();
+    fs::read(path).is_ok_and(|bytes| bytes.is_empty() || has_chapter(&bytes))
+}
+
+/// The intermediates that exist now, with each folder after its contents. `enters` says whether to
+/// look into a `NAME_files` folder.
 fn intermediates<'a>(
     renderer: Renderer,
-    sources: impl Iterator<Item = &'a Source>,
+    sources: impl Iterator<Item = &'a ScopedDocument>,
     enters: impl Fn(&Path) -> bool,
 ) -> Vec<(PathBuf, Removal)> {
     let working_file = match renderer {
@@ -183,8 +197,12 @@ mod tests {
         };
         before.iter().chain([&document]).for_each(write);
         let scope = match document.ends_with(".qmd") {
-            true => Scope::of_whole_project(top.path(), [Path::new(document)].into_iter()),
-            false => Scope::of_rmarkdown(&top.path().join(document)),
+            true => RenderScope::of_temporary_project(
+                top.path(),
+                [Path::new(document)].into_iter(),
+                &crate::project::Survey::of_nothing(),
+            ),
+            false => RenderScope::of_rmarkdown(&top.path().join(document)),
         };
         let leftovers = Leftovers::note(&scope);
         during.iter().chain(stay).for_each(write);

@@ -7,6 +7,7 @@
 //! server is killed, or the next render if the whole machine went down.
 
 mod backup;
+mod bookdown;
 mod journal;
 mod leftovers;
 mod names;
@@ -23,11 +24,12 @@ use std::time::{Duration, Instant};
 
 use tokio::process::Command;
 
-use self::journal::{Journal, Outcome};
-pub(super) use self::scope::Scope;
-use super::progress::{Listener, RenderStep};
-use super::turns::{RenderLock, Turn};
-use super::{Job, RenderError};
+use self::journal::{Journal, RenderOutcome};
+pub(super) use self::scope::RenderScope;
+use super::error::RenderError;
+use super::job::RenderJob;
+use super::progress::{RenderStep, StepListener};
+use super::turns::{RenderLock, RenderTurn};
 use crate::os;
 use crate::process::Finished;
 
@@ -42,34 +44,36 @@ pub(crate) fn enable_watcher() {
 }
 
 /// The `watch-render` command: waits until the server that started it dies, and then restores the
-/// files of the render whose records are in `folder`. A render that ends in order kills it first.
+/// files of the render whose records are in `folder`. A render that ends normally kills the watcher.
 pub(crate) fn watch(folder: &Path) -> Result<(), RenderError> {
     io::copy(&mut io::stdin(), &mut io::sink())?;
     let lock = RenderLock::wait_for(folder).map_err(RenderError::at(folder))?;
     Journal::recover(&lock.folder)
 }
 
-/// Protects the user's files during one render. Dropping it restores them as after a failure, so
-/// it must be made before the renderer is started, in order to be dropped after that is killed.
-pub(super) struct Guard {
+/// Protects the user's files during one render. Dropping it restores them as after a failure.
+/// Make it before starting the renderer, so that the renderer is dropped, and killed, first.
+pub(super) struct FileGuard {
     journal: Arc<Journal>,
     /// The thread that refreshes the backups, which ends when the sender is dropped. None once
     /// the files have been restored.
     refresher: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
-    _watcher: Option<Watcher>,
-    _turn: Turn,
+    _watcher: Option<WatcherProcess>,
+    _turn: RenderTurn,
 }
 
-impl Guard {
+impl FileGuard {
     /// Blocks while it makes the backups.
-    pub fn start(turn: Turn, scope: Scope) -> Result<Self, RenderError> {
+    pub fn start(turn: RenderTurn, scope: RenderScope) -> Result<Self, RenderError> {
         let folder = &turn.lock.folder;
         Journal::recover(folder)?;
-        let _watcher = Watcher::start(folder);
+        let _watcher = WatcherProcess::start(folder);
         let journal = Arc::new(Journal::begin(folder, scope)?);
         let (stop, stopped) = mpsc::channel();
         let shared = Arc::clone(&journal);
         let thread = std::thread::Builder::new().spawn(move || {
+            // This takes a while, which passes as the renderer starts up.
+            shared.flush();
             let mut pause = REFRESH_EVERY;
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 let start = Instant::now();
@@ -86,25 +90,25 @@ impl Guard {
         self.journal.renderer_log()
     }
 
-    /// [`Job::run`], for the renderer.
+    /// [`RenderJob::run`], for the renderer.
     pub async fn run(
         &self,
-        job: Job<'_>,
+        job: RenderJob<'_>,
         mut command: Command,
         temporary: &Path,
     ) -> Result<Finished, RenderError> {
         command.stdin(self.journal.renderer_input()?);
-        let listener = Recorder { journal: &self.journal, next: job.listener };
-        Job { listener: &listener, ..job }.run(&mut command, temporary).await
+        let listener = StartedDocumentRecorder { journal: &self.journal, next: job.listener };
+        RenderJob { listener: &listener, ..job }.run(&mut command, temporary).await
     }
 
     /// Blocks while it restores the user's files. Returns warnings for the reply. The turn lasts
     /// until the guard is dropped.
     pub fn finish(&mut self, succeeded: bool) -> Result<Vec<String>, RenderError> {
-        self.restore(if succeeded { Outcome::Succeeded } else { Outcome::Failed })
+        self.restore(if succeeded { RenderOutcome::Succeeded } else { RenderOutcome::Failed })
     }
 
-    fn restore(&mut self, outcome: Outcome) -> Result<Vec<String>, RenderError> {
+    fn restore(&mut self, outcome: RenderOutcome) -> Result<Vec<String>, RenderError> {
         let Some((stop, thread)) = self.refresher.take() else { return Ok(Vec::new()) };
         drop(stop);
         let _ = thread.join();
@@ -112,22 +116,22 @@ impl Guard {
     }
 }
 
-impl Drop for Guard {
+impl Drop for FileGuard {
     fn drop(&mut self) {
-        if let Err(error) = self.restore(Outcome::Failed) {
+        if let Err(error) = self.restore(RenderOutcome::Failed) {
             tracing::error!("{error}");
         }
     }
 }
 
 /// Notes which of a project's documents Quarto starts on, which its log file leaves out.
-struct Recorder<'a> {
+struct StartedDocumentRecorder<'a> {
     journal: &'a Journal,
-    next: &'a dyn Listener,
+    next: &'a dyn StepListener,
 }
 
-impl Listener for Recorder<'_> {
-    fn hear(&self, step: RenderStep) {
+impl StepListener for StartedDocumentRecorder<'_> {
+    fn step_started(&self, step: RenderStep) {
         if step.is_file {
             let mut options = std::fs::File::options();
             let list = options.append(true).create(true).open(self.journal.started_list());
@@ -135,14 +139,14 @@ impl Listener for Recorder<'_> {
                 tracing::warn!("could not record the start of {}: {error}", step.name);
             }
         }
-        self.next.hear(step);
+        self.next.step_started(step);
     }
 }
 
 /// A process that runs [`watch`]. It learns of the server's death by the end of its input.
-struct Watcher(Child);
+struct WatcherProcess(Child);
 
-impl Watcher {
+impl WatcherProcess {
     /// Without a watcher, what a killed render displaced is restored by the next one.
     fn start(folder: &Path) -> Option<Self> {
         let spawn = || {
@@ -156,7 +160,7 @@ impl Watcher {
     }
 }
 
-impl Drop for Watcher {
+impl Drop for WatcherProcess {
     fn drop(&mut self) {
         let _ = self.0.kill();
         let _ = self.0.wait();

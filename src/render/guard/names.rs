@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::render::pattern;
+use crate::render::pattern::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Renderer {
@@ -14,7 +14,7 @@ pub(super) enum Renderer {
 
 /// What a renderer would use a file beside the document for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Role {
+pub(super) enum FileRole {
     /// Written while the code runs, whatever the format: `NAME.knit.md`.
     Working,
     /// Written by pandoc or a typesetter in some formats, as the output or on the way to it.
@@ -23,23 +23,34 @@ pub(super) enum Role {
     Auxiliary,
 }
 
-impl Role {
+impl FileRole {
     /// `suffix` is what follows the document's stem in a file's name, in lower case.
     pub fn of(suffix: &str, renderer: Renderer) -> Option<Self> {
-        let of_quarto = pattern!(
-            r"^\.(rmarkdown|(html[45]?|pdf|latex|beamer|context|typst|docx|odt|rtf|pptx|epub[23]?|revealjs|slidy|dashboard|ipynb|jats|gfm|commonmark(_x)?|markdown|md|hugo|asciidoc|rst|org|plain)\.md)$"
-        );
-        let page = pattern!(
-            r"^(\+[^.]*|-preview|\.embed|\.out)?\.(html|pdf|tex|typ|docx|odt|rtf|pptx|epub|mdx?|xml|rst|adoc|org|txt|ipynb)$"
-        );
-        let auxiliary = pattern!(
-            r"^(\+[^.]*)?\.(log|aux|idx|ilg|ind|bcf|bbl|blg|brf|fls|out|lof|lot|toc|nav|snm|vrb|xwm|tuc|run\.xml)$"
-        );
+        let of_quarto = || {
+            pattern!(
+                r"^\.(rmarkdown|(html[45]?|pdf|latex|beamer|context|typst|docx|odt|rtf|pptx|epub[23]?|revealjs|slidy|dashboard|ipynb|jats|gfm|commonmark(_x)?|markdown|md|hugo|asciidoc|rst|org|plain)\.md)$"
+            )
+        };
+        let page = || {
+            pattern!(
+                r"^(\+[^.]*|-preview|\.embed|\.out)?\.(html|pdf|tex|typ|docx|odt|rtf|pptx|epub|mdx?|xml|rst|adoc|org|txt|ipynb)$"
+            )
+        };
+        let auxiliary = || {
+            pattern!(
+                r"^(\+[^.]*)?\.(log|aux|idx|ilg|ind|bcf|bbl|blg|brf|fls|out|lof|lot|toc|nav|snm|vrb|xwm|tuc|run\.xml)$"
+            )
+        };
+        // The commonest names come first, so that most renders compile no pattern.
         match suffix {
+            ".rmd" | ".qmd" => None,
+            ".html" => Some(Self::Page),
             ".knit.md" | ".utf8.md" => Some(Self::Working),
-            _ if renderer == Renderer::Quarto && of_quarto.is_match(suffix) => Some(Self::Working),
-            _ if page.is_match(suffix) => Some(Self::Page),
-            _ => auxiliary.is_match(suffix).then_some(Self::Auxiliary),
+            _ if renderer == Renderer::Quarto && of_quarto().is_match(suffix) => {
+                Some(Self::Working)
+            }
+            _ if page().is_match(suffix) => Some(Self::Page),
+            _ => auxiliary().is_match(suffix).then_some(Self::Auxiliary),
         }
     }
 }

@@ -4,24 +4,28 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::names::{Renderer, entries, name_of};
-use crate::knitr::Document;
-use crate::render::{Settings, pattern, read_lossy, rmarkdown, settings};
+use crate::knitr::yaml::{self, Schema};
+use crate::knitr::{Pair, Value};
+use crate::project::{DocumentContext, Files, Project, Survey};
+use crate::render::pattern::pattern;
+use crate::render::rmarkdown;
+use crate::render::site::Site;
+use crate::render::text::read_lossy;
 
 /// A document that the renderer may work on.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Source {
+pub(super) struct ScopedDocument {
     pub path: PathBuf,
     /// The names that its files start with.
     pub stems: BTreeSet<String>,
-    /// False for one that counts only once Quarto announces it. Until then its working files may
-    /// be those of the user's own render.
+    /// Whether it is sure to be rendered. If not, it counts as rendered only once Quarto announces
+    /// it; until then its working files may belong to a render that the user started.
     pub is_certain: bool,
 }
 
-impl Source {
+impl ScopedDocument {
     fn new(path: &Path, is_certain: bool) -> Self {
         let mut source = Self { path: path.to_owned(), stems: BTreeSet::new(), is_certain };
         source.add_stem(&path.file_stem().unwrap_or_default().to_string_lossy());
@@ -33,16 +37,10 @@ impl Source {
     }
 
     /// Adds the names that `output-file` gives, at any depth of these settings.
-    fn add_output_names(&mut self, settings: &Settings) {
-        for (key, value) in settings {
-            match value {
-                Value::String(name) if key == "output-file" => {
-                    self.add_stem(&name_of(Path::new(name)));
-                    self.add_stem(&name_of(&Path::new(name).with_extension("")));
-                }
-                Value::Object(inner) => self.add_output_names(inner),
-                _ => {}
-            }
+    fn add_output_names(&mut self, settings: &Value) {
+        for name in texts_under("output-file", settings) {
+            self.add_stem(&name_of(Path::new(name)));
+            self.add_stem(&name_of(&Path::new(name).with_extension("")));
         }
     }
 
@@ -52,117 +50,169 @@ impl Source {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(in crate::render) struct Scope {
+pub(in crate::render) struct RenderScope {
     pub(super) renderer: Renderer,
     /// The project's folder, or else the document's.
-    pub(super) root: PathBuf,
+    pub root: PathBuf,
     /// The document that was asked for comes first.
-    pub(super) sources: Vec<Source>,
+    pub(super) sources: Vec<ScopedDocument>,
     /// Where a project's outputs may be moved to.
     pub(super) output_folders: BTreeSet<PathBuf>,
-    /// Folders in which a project collects libraries, and which Quarto then removes.
+    /// Folders in which a project collects libraries, and which the renderer then removes.
     pub(super) library_folders: BTreeSet<PathBuf>,
+    /// The file into which bookdown merges a book's chapters.
+    pub merged_file: Option<PathBuf>,
+    /// Whether bookdown overwrites a file of that name. Without `delete_merged_file` it stops.
+    pub(super) overwrites_merged_file: bool,
+    /// Whether the root is removed when the server ends.
+    pub(super) is_temporary: bool,
 }
 
-impl Scope {
+impl RenderScope {
     pub fn of_rmarkdown(document: &Path) -> Self {
         Self::alone(Renderer::RMarkdown, document)
     }
 
-    /// `family` are the other chapters of its book. Reads the project's settings.
-    pub fn of_quarto<'a>(
-        path: &Path,
-        document: &Document,
-        project: Option<&Path>,
-        family: impl Iterator<Item = &'a Path>,
-    ) -> Self {
-        let mut scope = Self::alone(Renderer::Quarto, path);
-        if let Ok(header) = settings::parse(&document.text()[document.yaml_range()]) {
-            scope.sources[0].add_output_names(&header);
+    /// A page of a site, or a chapter of a bookdown book.
+    pub fn of_site_page(document: &Path, site: &Site, files: &dyn Files) -> Self {
+        let (mut scope, root) = (Self::of_rmarkdown(document), &site.project.root);
+        scope.root.clone_from(root);
+        scope.output_folders.extend(["_site", "_book"].map(|it| root.join(it)));
+        scope.output_folders.extend(site.folder_setting("output_dir"));
+        scope.library_folders.insert(root.join("site_libs"));
+        if let Some(merged) = site.merged_file() {
+            scope.add_bookdown_book(merged, site, files);
         }
-        let embeds = pattern!(r#"\{\{<\s*embed\s+["']?([^#"'>]+?)["']?\s*[#>]"#);
-        for embed in embeds.captures_iter(document.text()) {
-            let embedded = scope.sources[0].folder().join(&embed[1]);
-            scope.sources.extend(dunce::canonicalize(embedded).map(|it| Source::new(&it, true)));
-        }
-        if let Some(root) = project {
-            let others = family.map(Path::to_owned).chain(listing_pages(root));
-            scope.sources.extend(others.map(|other| Source::new(&other, false)));
-            scope.add_project(root);
-        }
-        let mut seen = BTreeSet::new();
-        scope.sources.retain(|source| seen.insert(source.path.clone()));
-        scope
+        scope.tidy()
     }
 
-    /// A temporary project, in which nobody else renders. `files` are relative to `root`.
-    pub fn of_whole_project<'a>(root: &Path, files: impl Iterator<Item = &'a Path>) -> Self {
+    fn add_bookdown_book(&mut self, merged: PathBuf, site: &Site, files: &dyn Files) {
+        let root = &site.project.root;
+        // Each page is written in the root, under its heading's id, before it is moved.
+        let mut book = ScopedDocument::new(&merged, true);
+        for name in entries(root).map(|path| name_of(&path)) {
+            name.strip_suffix(".html").into_iter().for_each(|stem| book.add_stem(stem));
+        }
+        self.sources.push(book);
+        if site.uses_new_sessions() {
+            self.sources.extend(site.documents.iter().map(|path| ScopedDocument::new(path, true)));
+        }
+        let shared = files.settings_text(&root.join("_output.yml")).and_then(Result::ok);
+        let shared = shared.and_then(|text| yaml::load_as(&text, Schema::R).ok());
+        let header = site.index.as_ref().and_then(|index| index.document.setting(&["output"]));
+        let named = shared.iter().chain(header).flat_map(|it| texts_under("lib_dir", it));
+        self.library_folders.extend(named.chain(["libs"]).map(|name| root.join(name)));
+        self.overwrites_merged_file = site.project.settings().get("delete_merged_file").is_some();
+        self.merged_file = Some(merged);
+    }
+
+    pub fn of_quarto(context: &DocumentContext, survey: &Survey) -> Self {
+        let (path, document) = (&context.member.path, &context.member.document);
+        let mut scope = Self::alone(Renderer::Quarto, path);
+        scope.sources[0].add_output_names(context.settings.get(&[]).unwrap_or(&Value::Null));
+        if document.text().contains("embed") {
+            let embeds = pattern!(r#"\{\{<\s*embed\s+["']?([^#"'>]+?)["']?\s*[#>]"#);
+            for embed in embeds.captures_iter(document.text()) {
+                let embedded = dunce::canonicalize(context.member.folder().join(&embed[1]));
+                scope.sources.extend(embedded.map(|it| ScopedDocument::new(&it, true)));
+            }
+        }
+        if let Some(project) = survey.quarto_project_of(path) {
+            // A book's PDF is made from all its chapters.
+            let chapters = project.is_book().then(|| project.documents(survey.files()));
+            let others = chapters.into_iter().flatten().chain(listing_pages(&project.root));
+            scope.sources.extend(others.map(|other| ScopedDocument::new(&other, false)));
+            scope.add_quarto_project(&project);
+        }
+        scope.tidy()
+    }
+
+    /// Nobody else renders in a temporary project. `files` are relative to `root`.
+    pub fn of_temporary_project<'a>(
+        root: &Path,
+        files: impl Iterator<Item = &'a Path>,
+        survey: &Survey,
+    ) -> Self {
         let is_document =
             |path: &&Path| pattern!(r"(?i)\.([qr]md|ipynb)$").is_match(&name_of(path));
         // Outputs that are named after the project lie at its root, as those of `index.qmd` do.
-        let mut scope = Self::alone(Renderer::Quarto, &root.join("index.qmd"));
-        let others = files.filter(is_document).filter(|path| *path != Path::new("index.qmd"));
-        scope.sources.extend(others.map(|path| Source::new(&root.join(path), true)));
-        scope.add_project(root);
-        scope
+        let index = root.join("index.qmd");
+        let mut scope = Self { is_temporary: true, ..Self::alone(Renderer::Quarto, &index) };
+        let documents = files.filter(is_document);
+        scope.sources.extend(documents.map(|path| ScopedDocument::new(&root.join(path), true)));
+        if let Some(project) = survey.quarto_project_of(&index).filter(|it| it.root == root) {
+            scope.add_quarto_project(&project);
+        }
+        scope.tidy()
     }
 
     fn alone(renderer: Renderer, document: &Path) -> Self {
-        let source = Source::new(document, true);
+        let source = ScopedDocument::new(document, true);
         Self {
             renderer,
             root: source.folder().to_owned(),
             sources: vec![source],
             output_folders: BTreeSet::new(),
             library_folders: BTreeSet::new(),
+            merged_file: None,
+            overwrites_merged_file: false,
+            is_temporary: false,
         }
     }
 
-    /// Counts the settings of every profile, since protecting too much does no harm.
-    fn add_project(&mut self, root: &Path) {
-        self.root = root.to_owned();
+    fn add_quarto_project(&mut self, project: &Project) {
+        let (root, settings) = (&project.root, project.settings());
+        let text = |keys: [&str; 2]| settings.at(&keys).and_then(Value::as_text);
+        let folder = |key| text(["project", key]).map(|name| root.join(name));
+        self.root.clone_from(root);
         self.output_folders.extend(["_site", "_book", "_manuscript"].map(|it| root.join(it)));
-        self.library_folders.insert(root.join("site_libs"));
+        self.output_folders.extend(folder("output-dir"));
+        self.library_folders.extend(folder("lib-dir").into_iter().chain([root.join("site_libs")]));
+        self.sources[0].add_output_names(settings);
+        if settings.get("book").is_none() {
+            return;
+        }
         // A book that is one file is made as `index`, and then named after its title or folder.
-        let mut book = Source::new(&root.join("index.qmd"), true);
-        let mut is_book = false;
-        for own in project_settings(root) {
-            let text = |keys: [&str; 2]| own.get(keys[0])?.get(keys[1])?.as_str();
-            let folder = |key| text(["project", key]).map(|name| root.join(name));
-            self.output_folders.extend(folder("output-dir"));
-            self.library_folders.extend(folder("lib-dir"));
-            self.sources[0].add_output_names(&own);
-            book.add_output_names(&own);
-            text(["book", "title"]).into_iter().for_each(|title| book.add_stem(title));
-            is_book |= own.contains_key("book");
+        let mut book = ScopedDocument::new(&root.join("index.qmd"), true);
+        book.add_output_names(settings);
+        book.add_stem(&name_of(root));
+        text(["book", "title"]).into_iter().for_each(|title| book.add_stem(title));
+        match self.sources.iter_mut().find(|source| source.path == book.path) {
+            Some(index) => index.stems.append(&mut book.stems),
+            None => self.sources.push(book),
         }
-        self.output_folders.retain(|folder| folder != root && folder.is_dir());
-        self.library_folders.retain(|folder| folder != root);
-        if is_book {
-            book.add_stem(&name_of(root));
-            match self.sources.iter_mut().find(|source| source.path == book.path) {
-                Some(index) => index.stems.append(&mut book.stems),
-                None => self.sources.push(book),
-            }
-        }
+    }
+
+    /// Drops repeated documents, and the root itself where a setting names it as a folder.
+    fn tidy(mut self) -> Self {
+        let mut seen = BTreeSet::new();
+        self.sources.retain(|source| seen.insert(source.path.clone()));
+        self.output_folders.retain(|folder| *folder != self.root);
+        self.library_folders.retain(|folder| *folder != self.root);
+        self
+    }
+
+    /// The places in the output folders to which a project may move a file or a folder.
+    pub(super) fn published_places(&self, path: &Path) -> Vec<PathBuf> {
+        let Ok(relative) = path.strip_prefix(&self.root) else { return Vec::new() };
+        self.output_folders.iter().map(|folder| folder.join(relative)).collect()
     }
 }
 
-/// Each `_quarto*.yml`, and the `metadata-files` that it names. Quarto will report a broken one.
-fn project_settings(root: &Path) -> Vec<Settings> {
-    let read = |path: PathBuf| settings::parse(&read_lossy(&path).ok()?).ok();
-    let is_config = |path: &PathBuf| pattern!(r"^_quarto.*\.ya?ml").is_match(&name_of(path));
-    let own: Vec<_> = entries(root).filter(is_config).filter_map(read).collect();
-    let names = own.iter().flat_map(settings::metadata_files);
-    let included: Vec<_> = names.filter_map(|name| read(root.join(name))).collect();
-    [own, included].concat()
+/// The texts that a key has at any depth of some settings.
+fn texts_under<'a>(key: &str, settings: &'a Value) -> Vec<&'a str> {
+    let of_pair = |pair: &'a Pair| match pair.value.as_text() {
+        Some(text) if pair.key == key => vec![text],
+        _ => texts_under(key, &pair.value),
+    };
+    settings.pairs().iter().flat_map(of_pair).collect()
 }
 
 /// The pages with listings, which Quarto renders again after a document that they list.
 fn listing_pages(root: &Path) -> Vec<PathBuf> {
     let read = || {
         let text = read_lossy(&root.join(".quarto/listing/listing-cache.json")).ok()?;
-        let cache: Value = serde_json::from_str(&text).ok()?;
+        let cache: serde_json::Value = serde_json::from_str(&text).ok()?;
         Some(cache.get("listingMap")?.as_object()?.keys().map(|page| root.join(page)).collect())
     };
     read().unwrap_or_default()

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use super::code;
 use super::config::{self, Renames};
-use crate::render::{RenderError, Settings, pattern, settings};
+use crate::render::error::RenderError;
+use crate::render::pattern::pattern;
+use crate::render::settings::{self, Settings};
 use crate::syntax::BOM;
 use crate::syntax::lines::normalised;
 

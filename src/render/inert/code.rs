@@ -5,7 +5,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::render::{Settings, pattern};
+use crate::render::pattern::pattern;
+use crate::render::settings::Settings;
 
 /// Keys that name code, or a file or an option that can. pandoc's `defaults` may hold filters, and
 /// its `data-dir` an `init.lua`.

@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::code;
-use crate::render::{RenderError, Settings, pattern, settings};
+use crate::render::error::RenderError;
+use crate::render::pattern::pattern;
+use crate::render::settings::{self, Settings};
 
 /// Documents that only R would render, and the `.qmd` files that stand in for them.
 #[derive(Debug, Default)]

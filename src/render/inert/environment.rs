@@ -6,7 +6,9 @@ use std::path::Path;
 
 use tokio::process::Command;
 
-use crate::render::{RenderError, pattern, read_lossy};
+use crate::render::error::RenderError;
+use crate::render::pattern::pattern;
+use crate::render::text::read_lossy;
 
 /// Quarto reads this one from the file itself, and it only chooses among the project's settings.
 const PROFILE: &str = "QUARTO_PROFILE";

@@ -5,8 +5,11 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::Kind;
-use crate::render::{RenderError, pattern, read_lossy, settings};
+use super::kind::FileKind;
+use crate::render::error::RenderError;
+use crate::render::pattern::pattern;
+use crate::render::settings;
+use crate::render::text::read_lossy;
 
 /// Refuses to inspect `input` if that could run any of it. `paths` are the project's files.
 pub(in crate::render) fn refuse_code(
@@ -14,9 +17,9 @@ pub(in crate::render) fn refuse_code(
     input: &Path,
     paths: &[&Path],
 ) -> Result<(), RenderError> {
-    let of_kind = |kind| paths.iter().copied().filter(move |path| Kind::of(path) == Some(kind));
+    let of_kind = |kind| paths.iter().copied().filter(move |path| FileKind::of(path) == Some(kind));
     let read = |path| Ok((path, read_lossy(&root.join(path))?));
-    let mut files = of_kind(Kind::Config).map(read).collect::<Result<Vec<_>, RenderError>>()?;
+    let mut files = of_kind(FileKind::Config).map(read).collect::<Result<Vec<_>, RenderError>>()?;
     let parsed: Vec<_> = files.iter().filter_map(|(_, text)| settings::parse(text).ok()).collect();
     let names = parsed.iter().flat_map(settings::metadata_files);
     let included: HashSet<_> = names.map(|name| Path::new(name).file_name()).collect();
@@ -43,7 +46,8 @@ pub(in crate::render) fn refuse_code(
             return refuse(path, "engines");
         }
     }
-    let notebooks = of_kind(Kind::Notebook).filter(|path| reads_every_notebook || *path == input);
+    let notebooks =
+        of_kind(FileKind::Notebook).filter(|path| reads_every_notebook || *path == input);
     let notebooks = notebooks.map(read).collect::<Result<Vec<_>, RenderError>>()?;
     let mut all = notebooks.iter().chain(files.iter().filter(|_| !notebooks.is_empty()));
     match all.find(|(_, text)| text.contains("ipynb-filter")) {

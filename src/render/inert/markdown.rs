@@ -5,23 +5,32 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 
-use serde_json::Value;
-
 use super::config::{self, Renames};
+use crate::knitr::Value;
 use crate::knitr::{Cell, Chunk, Dialect, Document, Link};
-use crate::render::{RenderError, Settings, pattern, settings};
+use crate::project::{Engine, InheritedSettings};
+use crate::render::error::RenderError;
+use crate::render::pattern::pattern;
 use crate::syntax::BOM;
 
-/// Quarto draws these itself, or leaves them to the reader's browser.
-pub(in crate::render) fn is_drawing(language: &str) -> bool {
-    matches!(language, "mermaid" | "dot" | "ojs")
+/// The chunk options that hide a chunk's code when they are false.
+const SHOWING_OPTIONS: [&str; 2] = ["echo", "include"];
+
+/// Those of [`SHOWING_OPTIONS`] that a document's settings turn off, in the format `to` or in any
+/// of its own. One text is converted for all formats, so hidden in one means hidden in all.
+pub(super) fn switched_off(settings: &InheritedSettings, to: Option<&str>) -> Vec<&'static str> {
+    let formats = settings.formats().iter().map(String::as_str).chain(to);
+    let defaults: Vec<_> =
+        formats.map(|it| settings.in_format(it).knitr_chunk_defaults()).collect();
+    let is_off = |key: &&str| defaults.iter().any(|it| it.get(key) == Some(&Value::Bool(false)));
+    SHOWING_OPTIONS.into_iter().filter(is_off).collect()
 }
 
-/// `text` has `\n` for line breaks. `inherited` are the settings above it, the nearest first.
+/// `text` has `\n` for line breaks. `switched_off` is what [`switched_off`] gives for it.
 pub(super) fn inert(
     text: String,
     path: &Path,
-    inherited: &[&Settings],
+    switched_off: &[&str],
     renames: &Renames,
 ) -> Result<String, RenderError> {
     let document = Document::parse(text, Dialect::Quarto)
@@ -31,9 +40,7 @@ pub(super) fn inert(
         Some(yaml) => format!("---\n{yaml}---\n"),
         None => document.text()[..document.cell_range(0).start].to_owned(),
     };
-    let own = settings::parse(yaml).unwrap_or_default();
-    let default = |key| [&own].iter().chain(inherited).find_map(|it| flag(it, key));
-    let mut defaults = ["echo", "include"].map(|key| (key, default(key)));
+    let mut defaults = SHOWING_OPTIONS.map(|key| (key, Some(!switched_off.contains(&key))));
     let mut links = document.links().peekable();
     for (index, cell) in document.cells().iter().enumerate() {
         match cell {
@@ -43,7 +50,7 @@ pub(super) fn inert(
                 let in_cell = std::iter::from_fn(|| links.next_if(|link| link.range.start < end));
                 result += &relinked(document.text(), range, in_cell, renames);
             }
-            Cell::Chunk(chunk) if is_drawing(chunk.engine()) => result += &cell.source(),
+            Cell::Chunk(chunk) if Engine::is_diagram(chunk.engine()) => result += &cell.source(),
             Cell::Chunk(chunk) => {
                 // Code that its author hid may hold what readers must not see.
                 let is_shown = defaults.iter().all(|(key, default)| {
@@ -56,19 +63,6 @@ pub(super) fn inert(
         }
     }
     Ok(escape_headers(&result).into_owned())
-}
-
-/// An option for all chunks, wherever Quarto or knitr lets it be set. Hidden in one format counts
-/// as hidden.
-fn flag(settings: &Settings, key: &str) -> Option<bool> {
-    let formats = settings.get("format").and_then(Value::as_object).into_iter().flatten();
-    let by_format = formats.filter_map(|(_, format)| flag(format.as_object()?, key)).min();
-    let places = [
-        settings.get("knitr").and_then(|it| it.get("opts_chunk")?.get(key)),
-        settings.get("execute").and_then(|it| it.get(key)),
-        settings.get(key),
-    ];
-    by_format.or_else(|| places.into_iter().flatten().find_map(Value::as_bool))
 }
 
 /// The value that a chunk's `knitr::opts_chunk$set()` gives an option for the chunks below. One that
@@ -114,7 +108,7 @@ fn relinked<'a>(
 /// double braces it only shows the line.
 fn escape_headers(text: &str) -> Cow<'_, str> {
     let header = pattern!(r"(?m)^([\t >]*```+[\t ]*)(\{([a-zA-Z][a-zA-Z0-9_.]*).*\})[\t ]*$");
-    header.replace_all(text, |line: &regex::Captures| match is_drawing(&line[3]) {
+    header.replace_all(text, |line: &regex::Captures| match Engine::is_diagram(&line[3]) {
         true => line[0].to_owned(),
         false => format!("{}{{{}}}", &line[1], &line[2]),
     })
@@ -154,7 +148,10 @@ mod tests {
 
     #[track_caller]
     fn check(text: &str, expected: &str) {
-        let result = inert(text.to_owned(), Path::new("a.qmd"), &[], &Renames::default());
+        let document = Document::parse(text.to_owned(), Dialect::Quarto).unwrap();
+        let context = crate::project::DocumentContext::alone(&document.into());
+        let off = switched_off(&context.settings, None);
+        let result = inert(text.to_owned(), Path::new("a.qmd"), &off, &Renames::default());
         assert_eq!(result.unwrap(), expected);
     }
 

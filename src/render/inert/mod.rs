@@ -9,13 +9,16 @@ mod blocks;
 mod code;
 mod config;
 mod environment;
+mod includes;
 mod inspect;
+mod kind;
 mod markdown;
 mod notebook;
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tokio::process::Command;
 
@@ -23,40 +26,13 @@ pub(super) use self::code::is_custom_format;
 use self::config::Renames;
 pub(super) use self::environment::{mask_variables, variables};
 pub(super) use self::inspect::refuse_code;
-pub(super) use self::markdown::is_drawing;
-use super::spliced::Spliced;
-use super::{RenderError, Settings, pattern, read_lossy, settings};
+use self::kind::FileKind;
+use super::error::RenderError;
+use super::pattern::pattern;
+use super::settings::{self, Settings};
+use super::text::read_lossy;
+use crate::knitr::{Dialect, Document};
 use crate::store::Store;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    Quarto,
-    RMarkdown,
-    RScript,
-    Markdown,
-    /// Python or Julia, which is a document if it has `# %%` cells.
-    Script,
-    Notebook,
-    Config,
-}
-
-impl Kind {
-    fn of(path: &Path) -> Option<Self> {
-        let name = path.file_name()?.to_string_lossy().to_lowercase();
-        if pattern!(r"^_(quarto.*|metadata|extension)\.ya?ml(\.local)?$").is_match(&name) {
-            return Some(Self::Config);
-        }
-        match name.rsplit_once('.')?.1 {
-            "qmd" => Some(Self::Quarto),
-            "rmd" | "rmarkdown" => Some(Self::RMarkdown),
-            "r" => Some(Self::RScript),
-            "md" | "markdown" => Some(Self::Markdown),
-            "py" | "jl" => Some(Self::Script),
-            "ipynb" => Some(Self::Notebook),
-            _ => None,
-        }
-    }
-}
 
 /// `empty` is an empty folder, where Quarto will look for R and Julia. Jupyter obeys the flag.
 pub(super) fn forbid_engines(command: &mut Command, empty: &Path) {
@@ -67,7 +43,7 @@ pub(super) fn forbid_engines(command: &mut Command, empty: &Path) {
     command.env("shell_escape", "f").env("openout_any", "p");
 }
 
-pub(super) struct Converted {
+pub(super) struct InertProject {
     /// The new path of each document that was renamed, since Quarto gives R any `.Rmd` or `.R` file.
     pub renames: HashMap<PathBuf, PathBuf>,
     /// The code that was taken out, in words: "`filters` in a.qmd".
@@ -77,54 +53,64 @@ pub(super) struct Converted {
 }
 
 /// Rewrites `copy`, which holds the files of `root` at these relative paths.
-pub(super) fn convert(root: &Path, copy: &Path, paths: &[&Path]) -> Result<Converted, RenderError> {
+/// `to` is the format that the render was asked for.
+pub(super) fn convert(
+    root: &Path,
+    copy: &Path,
+    paths: &[&Path],
+    to: Option<&str>,
+) -> Result<InertProject, RenderError> {
     let read = |path: &Path| read_lossy(&root.join(path));
-    let of_kind = |kind| paths.iter().copied().filter(move |path| Kind::of(path) == Some(kind));
+    let of_kind = |kind| paths.iter().copied().filter(move |path| FileKind::of(path) == Some(kind));
     let store = Store::within(root)?;
-    let files = store.neighbours();
-    // An include may have any extension, and shows its code as its host does.
-    let splice = |path: &Path, text: &str| Spliced::of(&root.join(path), text, root, &files).text;
+    let survey = store.survey();
+    let context_of = |path: &Path, text: &str| {
+        let document = Document::parse(text.to_owned(), Dialect::Quarto)
+            .map_err(|error| RenderError::at(path)(std::io::Error::other(error)))?;
+        Ok::<_, RenderError>(survey.context(&root.join(path), &Arc::new(document)))
+    };
+    let splice =
+        |path: &Path, text: &str| includes::splice(&context_of(path, text)?, &survey, root);
 
     let mut state = Conversion::new(copy, paths);
-    let (mut documents, mut scripts) = (Vec::new(), Vec::from_iter(of_kind(Kind::Script)));
-    for path in [Kind::Quarto, Kind::RMarkdown, Kind::RScript].into_iter().flat_map(of_kind) {
-        let text = match Kind::of(path) {
-            Some(Kind::RScript) => markdown::from_script(&read(path)?),
+    let (mut documents, mut scripts) = (Vec::new(), Vec::from_iter(of_kind(FileKind::Script)));
+    for path in
+        [FileKind::Quarto, FileKind::RMarkdown, FileKind::RScript].into_iter().flat_map(of_kind)
+    {
+        let text = match FileKind::of(path) {
+            Some(FileKind::RScript) => markdown::from_script(&read(path)?),
             _ => Some(read(path)?),
         };
         let Some(text) = text else {
             scripts.push(path);
             continue;
         };
-        if Kind::of(path) != Some(Kind::Quarto) {
+        if FileKind::of(path) != Some(FileKind::Quarto) {
             state.renames.add(path, copy)?;
         }
         documents.push((path, text));
     }
-    state.pending.extend(of_kind(Kind::Config).map(Path::to_owned));
+    state.pending.extend(of_kind(FileKind::Config).map(Path::to_owned));
     state.convert_pending_settings()?;
 
     for (path, text) in documents {
-        let inherited = path.ancestors().skip(1).flat_map(|folder| {
-            ["_metadata.yml", "_metadata.yaml", "_quarto.yml", "_quarto.yaml"]
-                .map(|it| folder.join(it))
-        });
-        let inherited: Vec<_> = inherited.filter_map(|path| state.settings.get(&path)).collect();
-        let old = splice(path, &text);
-        let new = markdown::inert(old.clone(), path, &inherited, &state.renames)?;
+        let context = context_of(path, &text)?;
+        let old = includes::splice(&context, &survey, root)?;
+        let switched_off = markdown::switched_off(&context.settings, to);
+        let new = markdown::inert(old.clone(), path, &switched_off, &state.renames)?;
         let new = blocks::inert(new, &state.renames)?;
         state.check_markdown(path, &old, &new)?;
         state.write(state.renames.paths.get(path).map_or(path, PathBuf::as_path), &new)?;
     }
-    for path in of_kind(Kind::Markdown) {
-        let old = splice(path, &read(path)?);
+    for path in of_kind(FileKind::Markdown) {
+        let old = splice(path, &read(path)?)?;
         let new = blocks::inert(old.clone(), &state.renames)?;
         state.check_markdown(path, &old, &new)?;
         if new != old {
             state.write(path, &new)?;
         }
     }
-    for path in of_kind(Kind::Notebook) {
+    for path in of_kind(FileKind::Notebook) {
         let notebook = notebook::inert(&read(path)?, |text| splice(path, text), &state.renames)?;
         state.check_markdown(path, &notebook.old_markdown, &notebook.new_markdown)?;
         notebook.text.map(|text| state.write(path, &text)).transpose()?;
@@ -133,7 +119,7 @@ pub(super) fn convert(root: &Path, copy: &Path, paths: &[&Path]) -> Result<Conve
         let script = read(path)?;
         if pattern!(r"#\s*%%").is_match(&script) {
             let markdown = pattern!(r#"(?m)^(\u{feff}?#[ \t]?|""")"#).replace_all(&script, "");
-            state.check_markdown(path, "", &splice(path, &markdown))?;
+            state.check_markdown(path, "", &splice(path, &markdown)?)?;
         }
     }
     state.convert_pending_settings()?;
@@ -143,7 +129,7 @@ pub(super) fn convert(root: &Path, copy: &Path, paths: &[&Path]) -> Result<Conve
     }
     let variables = variables(root, paths)?;
     state.left_out.extend(variables.iter().map(|name| format!("the variable {name}")));
-    Ok(Converted { renames: state.renames.paths, left_out: state.left_out, variables })
+    Ok(InertProject { renames: state.renames.paths, left_out: state.left_out, variables })
 }
 
 /// All paths but `copy` are relative to it.
@@ -151,22 +137,22 @@ struct Conversion<'a> {
     copy: &'a Path,
     paths: &'a [&'a Path],
     renames: Renames,
-    /// The settings files that have been converted, as they were.
-    settings: HashMap<PathBuf, Settings>,
-    /// Those that are still to be.
+    /// The settings files that have been converted.
+    converted: BTreeSet<PathBuf>,
+    /// The settings files that have yet to be converted.
     pending: Vec<PathBuf>,
     left_out: BTreeSet<String>,
 }
 
 impl<'a> Conversion<'a> {
     fn new(copy: &'a Path, paths: &'a [&'a Path]) -> Self {
-        let (renames, settings, pending, left_out) = Default::default();
-        Self { copy, paths, renames, settings, pending, left_out }
+        let (renames, converted, pending, left_out) = Default::default();
+        Self { copy, paths, renames, converted, pending, left_out }
     }
 
-    /// Leaves a file alone that has been converted as settings, whatever else its name makes it.
+    /// Skips a file that was converted as settings: `metadata-files` can name any file, even `a.md`.
     fn write(&self, path: &Path, text: &str) -> Result<(), RenderError> {
-        if self.settings.contains_key(path) {
+        if self.converted.contains(path) {
             return Ok(());
         }
         fs::write(self.copy.join(path), text).map_err(RenderError::at(path))
@@ -197,7 +183,7 @@ impl<'a> Conversion<'a> {
 
     fn convert_pending_settings(&mut self) -> Result<(), RenderError> {
         while let Some(path) = self.pending.pop() {
-            if self.settings.contains_key(&path) || !self.copy.join(&path).exists() {
+            if self.converted.contains(&path) || !self.copy.join(&path).exists() {
                 continue;
             }
             let own = settings::parse(&read_lossy(&self.copy.join(&path))?).map_err(|problem| {
@@ -217,7 +203,7 @@ impl<'a> Conversion<'a> {
                     fs::remove_file(self.copy.join(&path)).map_err(RenderError::at(&path))?;
                 }
             }
-            self.settings.insert(path, own);
+            self.converted.insert(path);
         }
         Ok(())
     }

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::blocks;
 use super::config::Renames;
-use crate::render::{RenderError, pattern};
+use crate::render::error::RenderError;
+use crate::render::pattern::pattern;
 use crate::syntax::BOM;
 
 #[derive(Default)]
@@ -19,7 +20,7 @@ pub(super) struct Notebook {
 /// What is not JSON is left for Quarto to report. `splice` expands a cell's includes.
 pub(super) fn inert(
     text: &str,
-    splice: impl Fn(&str) -> String,
+    splice: impl Fn(&str) -> Result<String, RenderError>,
     renames: &Renames,
 ) -> Result<Notebook, RenderError> {
     let Ok(mut notebook) = serde_json::from_str::<Value>(text.trim_start_matches(BOM)) else {
@@ -32,7 +33,7 @@ pub(super) fn inert(
     for cell in cells.filter(|cell| cell["cell_type"] != "code") {
         let Some(source) = cell.get_mut("source") else { continue };
         let lines = source.as_array().map_or(std::slice::from_ref(&*source), Vec::as_slice);
-        let old = splice(&lines.iter().filter_map(Value::as_str).collect::<String>());
+        let old = splice(&lines.iter().filter_map(Value::as_str).collect::<String>())?;
         let new = blocks::inert(old.clone(), renames)?;
         result.old_markdown += &old;
         result.new_markdown += &new;

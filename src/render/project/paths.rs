@@ -2,7 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::render::{RenderError, settings};
+use crate::render::error::RenderError;
+use crate::render::settings;
 
 /// A path from the project's root, without `.` or `..`; empty for the root itself.
 pub(super) fn inside(written: &str) -> Result<PathBuf, RenderError> {

@@ -2,21 +2,27 @@
 //! from which only what Quarto wrote comes back.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fs, io};
 
 use tokio::process::Command;
 
+use super::paths;
+use super::projects::{ProjectLimits, Projects};
 use super::snapshot::{Snapshot, write_with};
-use super::{ProjectLimits, Projects, paths};
-use crate::knitr::{Dialect, Files, Member};
+use crate::knitr::{Dialect, Document};
 use crate::process::Finished;
-use crate::render::guard::{Guard, Scope};
-use crate::render::inert::Converted;
-use crate::render::turns::Turn;
-use crate::render::{Diagnosis, Job, RenderError, in_background, inert, quarto};
+use crate::project::Member;
+use crate::render::background::in_background;
+use crate::render::diagnosis::{Diagnosis, RenderInputs};
+use crate::render::error::RenderError;
+use crate::render::guard::{FileGuard, RenderScope};
+use crate::render::inert::InertProject;
+use crate::render::job::RenderJob;
+use crate::render::turns::RenderTurn;
+use crate::render::{inert, launch, quarto};
 use crate::store::Store;
 
 /// How often a running render's files are measured against the budget.
@@ -55,14 +61,14 @@ struct CheckedRender<'a> {
     to: Option<&'a str>,
     output: Option<PathBuf>,
     budget: u64,
-    job: Job<'a>,
+    job: RenderJob<'a>,
 }
 
 impl Projects {
     pub async fn render(
         &self,
         ProjectRender { id, input, to, output, execute }: ProjectRender<'_>,
-        job: Job<'_>,
+        job: RenderJob<'_>,
     ) -> Result<ProjectOutcome, RenderError> {
         let (root, to) = (self.root(id)?, to.map(quarto::format).transpose()?);
         if let Some(name) = to.filter(|name| !execute && inert::is_custom_format(name)) {
@@ -85,7 +91,8 @@ impl Projects {
         outcome.or_else(|error| match error {
             RenderError::OverBudget(_)
             | RenderError::Settings { .. }
-            | RenderError::NotInert(_) => {
+            | RenderError::NotInert(_)
+            | RenderError::IncludeNotInert(_) => {
                 let mut failed = ProjectOutcome::default();
                 failed.note(error);
                 Ok(failed)
@@ -96,13 +103,27 @@ impl Projects {
 }
 
 impl CheckedRender<'_> {
-    async fn in_place(&self, turn: Turn) -> Result<ProjectOutcome, RenderError> {
+    async fn in_place(&self, turn: RenderTurn) -> Result<ProjectOutcome, RenderError> {
         self.before.is_closed()?;
         let mut command = self.command(&self.root, self.input.as_deref())?;
         let temporary = self.job.scratch.folder("render-")?;
         let (root, before) = (self.root.clone(), Arc::clone(&self.before));
-        let start = move || Guard::start(turn, Scope::of_whole_project(&root, before.paths()));
-        let guard = in_background(start).await?;
+        let (input, temporary_path) = (self.input.clone(), temporary.path().to_owned());
+        let (mut command, guard) = in_background(move || {
+            let store = Store::default();
+            let survey = store.survey_for_running();
+            // A whole project starts R and Python as a document at its root would.
+            let document = input.filter(|it| root.join(it).is_file());
+            let path = root.join(document.unwrap_or_else(|| "index.qmd".into()));
+            let empty =
+                Document::parse(String::new(), Dialect::Quarto).map_err(io::Error::other)?;
+            let document = survey.files().document(&path, Dialect::Quarto);
+            let context = survey.context(&path, &document.unwrap_or_else(|| Arc::new(empty)));
+            launch::apply_to_quarto(&mut command, &context, &survey, &temporary_path)?;
+            let scope = RenderScope::of_temporary_project(&root, before.paths(), &survey);
+            Ok((command, FileGuard::start(turn, scope)?))
+        })
+        .await?;
         quarto::log_to(command.arg("--execute"), &guard.renderer_log());
         let running = guard.run(self.job, command, temporary.path());
         let finished = self.within_budget(running, &self.root).await;
@@ -132,13 +153,14 @@ impl CheckedRender<'_> {
     async fn in_inert_copy(&self) -> Result<ProjectOutcome, RenderError> {
         let folder = self.job.scratch.folder("inert-")?;
         let (root, copy) = (self.root.clone(), folder.path().to_owned());
-        let before = self.before.clone();
-        let (folder, Converted { renames, left_out, variables }, prepared) =
+        let (before, to) = (self.before.clone(), self.to.map(str::to_owned));
+        let (folder, InertProject { renames, left_out, variables }, prepared) =
             in_background(move || {
                 for path in before.paths() {
                     write_with(&copy.join(path), |to| fs::copy(root.join(path), to))?;
                 }
-                let converted = inert::convert(&root, &copy, &before.paths().collect::<Vec<_>>())?;
+                let paths: Vec<_> = before.paths().collect();
+                let converted = inert::convert(&root, &copy, &paths, to.as_deref())?;
                 Ok((folder, converted, Snapshot::read(&copy)))
             })
             .await?;
@@ -243,7 +265,8 @@ impl CheckedRender<'_> {
 
 fn diagnose(finished: &Finished, root: &Path, input: Option<&Path>, all: &Snapshot) -> Diagnosis {
     let store = Store::default();
-    let files = store.neighbours();
+    let survey = store.survey_for_running();
+    let files = survey.files();
     let member = |path: &Path| {
         let path = root.join(path);
         Some(Member { document: files.document(&path, Dialect::of_path(&path)?)?, path })
@@ -253,7 +276,11 @@ fn diagnose(finished: &Finished, root: &Path, input: Option<&Path>, all: &Snapsh
         // With one document to render, Quarto announces none. That is not a `_part.qmd`.
         documents.sort_by_key(|it| it.name().starts_with('_'));
     }
-    Diagnosis::of(finished, &documents, root, &files)
+    Diagnosis::of(
+        finished,
+        &RenderInputs { documents: &documents, root, merged_book: None },
+        &survey,
+    )
 }
 
 /// Moves what Quarto wrote in the copy to the project, and returns those files. A file that has

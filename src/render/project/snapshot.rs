@@ -8,7 +8,8 @@ use std::time::SystemTime;
 use walkdir::WalkDir;
 
 use super::paths;
-use crate::render::{RenderError, in_background};
+use crate::render::background::in_background;
+use crate::render::error::RenderError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Stamp {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::progress::Reporter;
+use super::progress::{render_heartbeat, render_job};
 use crate::process::Limits;
 use crate::render::{self, Diagnosis, DocumentRequest, FailureLocation, OUTPUT_BYTES, Settings};
 use crate::store::Store;
@@ -62,12 +62,12 @@ struct RenderFailure {
 
 impl RenderFailure {
     fn new(diagnosis: Diagnosis, rendered: &std::path::Path) -> Self {
-        let text = match diagnosis.place {
+        let text = match diagnosis.location {
             Some(_) => diagnosis.to_string(),
             None => format!("Render failed in {}:\n{}", rendered.display(), diagnosis.message),
         };
         let FailureLocation { file, line, cell, label, .. } =
-            diagnosis.place.unwrap_or_else(|| FailureLocation {
+            diagnosis.location.unwrap_or_else(|| FailureLocation {
                 file: rendered.to_owned(),
                 ..FailureLocation::default()
             });
@@ -109,10 +109,10 @@ impl Tool for RenderDocument {
         let format = Some(self.format).filter(|it| !it.is_empty());
         let request = DocumentRequest { location, format, params: self.params };
         let store = SharedStore(Arc::clone(&call.session.workspace));
-        let reporter = Reporter::new(call);
-        let job = reporter.job(Limits { time, output_bytes: OUTPUT_BYTES });
+        let heartbeat = render_heartbeat(call);
+        let job = render_job(call, &heartbeat, Limits { time, output_bytes: OUTPUT_BYTES });
         let rendering = render::render(request, store, &call.workspace().projects, job);
-        let done = reporter.during(rendering).await?;
+        let done = heartbeat.during(rendering).await?;
         let reply = Rendered { warnings: done.warnings, ..Rendered::default() };
         Ok(match done.result {
             Ok(outputs) => {
@@ -135,7 +135,7 @@ impl Reply for Rendered {
 impl fmt::Display for Rendered {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.error, self.outputs.as_slice()) {
-            (Some(fault), _) => f.write_str(&fault.text)?,
+            (Some(failure), _) => f.write_str(&failure.text)?,
             (None, []) => f.write_str("Rendered, but the renderer named no output file.")?,
             (None, outputs) => write!(f, "Rendered {}", outputs.join("\nRendered "))?,
         }

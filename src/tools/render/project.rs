@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::display_as_json;
-use super::progress::Reporter;
+use super::progress::{render_heartbeat, render_job};
 use crate::render::{
     DefaultsFile, NewProject, ProjectLimits, ProjectRender, Settings, in_background,
 };
@@ -68,10 +68,10 @@ impl Tool for CreateProject {
         };
         let files = self.files.into_iter().map(|file| (file.path, file.content)).collect();
         let project = NewProject { kind: self.r#type, config: self.config, defaults, files };
-        let reporter = Reporter::new(call);
-        let job = reporter.job(ProjectLimits::process());
+        let heartbeat = render_heartbeat(call);
+        let job = render_job(call, &heartbeat, ProjectLimits::process());
         let (project_id, path) =
-            reporter.during(call.workspace().projects.create(project, job)).await?;
+            heartbeat.during(call.workspace().projects.create(project, job)).await?;
         call.store().admit(path.clone());
         Ok(Created { project_id, path: path.display().to_string() })
     }
@@ -133,9 +133,9 @@ impl Tool for RenderProject {
             output: self.output.as_deref(),
             execute: self.execute,
         };
-        let reporter = Reporter::new(call);
-        let job = reporter.job(ProjectLimits::process());
-        let outcome = reporter.during(call.workspace().projects.render(request, job)).await?;
+        let heartbeat = render_heartbeat(call);
+        let job = render_job(call, &heartbeat, ProjectLimits::process());
+        let outcome = heartbeat.during(call.workspace().projects.render(request, job)).await?;
         Ok(ProjectRendered {
             success: outcome.success,
             files: outcome.files.iter().map(|path| OutputFile::new(path)).collect(),
@@ -169,10 +169,11 @@ impl Tool for Inspect {
     type Reply = Inspected;
 
     async fn run(self, call: &Call) -> Result<Inspected, Failure> {
-        let reporter = Reporter::new(call);
-        let (projects, job) = (&call.workspace().projects, reporter.job(ProjectLimits::process()));
+        let heartbeat = render_heartbeat(call);
+        let (projects, job) =
+            (&call.workspace().projects, render_job(call, &heartbeat, ProjectLimits::process()));
         let inspecting = projects.inspect(&self.project_id, self.input.as_deref(), job);
-        let as_written = reporter.during(inspecting).await?;
+        let as_written = heartbeat.during(inspecting).await?;
         let parse =
             move || Ok(Inspected { fields: serde_json::from_str(&as_written)?, as_written });
         Ok(in_background(parse).await?)

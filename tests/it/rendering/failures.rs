@@ -2,19 +2,19 @@
 
 use serde_json::json;
 
-use super::{Desk, HEADER, assert_has, assert_lacks};
+use super::{Fixture, HEADER, assert_has, assert_lacks};
 use crate::support::Folder;
 
 /// Renders the first file. The place reads `FILE, cell N, label L, line N`.
 #[track_caller]
 fn check(files: &[(&str, &str)], place: &str, message: &str) {
-    let mut desk = Desk::new();
-    let paths: Vec<_> = files.iter().map(|(name, text)| desk.folder.write(name, text)).collect();
-    let before = desk.folder.names();
-    let reply = desk.server.on(&paths[0], "render_document", json!({}));
+    let mut fixture = Fixture::new();
+    let paths: Vec<_> = files.iter().map(|(name, text)| fixture.folder.write(name, text)).collect();
+    let before = fixture.folder.names();
+    let reply = fixture.server.on(&paths[0], "render_document", json!({}));
     let fault = reply.result["structuredContent"]["error"].clone();
     let text = reply.error();
-    let first_line = format!("Render failed in {}:", desk.folder.path(place));
+    let first_line = format!("Render failed in {}:", fixture.folder.path(place));
     assert_eq!(text.lines().next(), Some(&*first_line), "{text}");
     assert_has(
         &text,
@@ -22,7 +22,7 @@ fn check(files: &[(&str, &str)], place: &str, message: &str) {
     );
     assert_lacks(&text, &["\x1b", "quarto.js", "Execution halted"]);
     // Other renders of the project may be using Quarto's folder.
-    let mut after = desk.folder.names();
+    let mut after = fixture.folder.names();
     after.retain(|name| name != ".quarto");
     assert_eq!(after, before);
 }
@@ -146,14 +146,14 @@ fn code_that_quits_is_no_success() {
 #[test]
 #[ignore = "needs R and Quarto"]
 fn no_latex() {
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     let hide = "```{r}\nSys.setenv(PATH = '/none', HOME = '/none')\n```\n";
     let error =
-        desk.render("a.Rmd", &format!("{HEADER}{hide}"), json!({ "format": "pdf_document" }));
+        fixture.render("a.Rmd", &format!("{HEADER}{hide}"), json!({ "format": "pdf_document" }));
     assert_has(&error.error(), &["Install LaTeX"]);
     if which::which("lualatex").is_err() {
         let error =
-            desk.render("b.qmd", &format!("{HEADER}b\n"), json!({ "format": "pdf" })).error();
+            fixture.render("b.qmd", &format!("{HEADER}b\n"), json!({ "format": "pdf" })).error();
         assert_has(&error, &["No TeX installation", "Install LaTeX"]);
         assert_lacks(&error, &["documentclass"]);
     }
@@ -162,55 +162,56 @@ fn no_latex() {
 #[test]
 #[ignore = "needs R"]
 fn a_finished_format_keeps_its_figures_when_the_next_fails() {
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     let text = "---\noutput:\n  md_document: default\n  word_document: default\n---\n\n```{r p}\nplot(1)\nstopifnot(!knitr::pandoc_to('docx'))\n```\n";
-    desk.render("a.Rmd", text, json!({ "format": "all" })).error();
-    assert_eq!(desk.folder.names(), ["a.Rmd", "a.md", "a_files"]);
-    assert!(super::exists(desk.folder.path("a_files/figure-markdown_strict/p-1.png")));
+    fixture.render("a.Rmd", text, json!({ "format": "all" })).error();
+    assert_eq!(fixture.folder.names(), ["a.Rmd", "a.md", "a_files"]);
+    assert!(super::exists(fixture.folder.path("a_files/figure-markdown_strict/p-1.png")));
 }
 
 #[test]
 #[ignore = "needs R and Quarto"]
 fn a_page_keeps_its_figures_under_any_name() {
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     let text = "---\nformat:\n  html: {output-file: page.html}\n  docx: {reference-doc: none.docx}\n---\n\n```{r p}\nplot(1)\n```\n";
-    desk.render("a.qmd", text, json!({})).error();
+    fixture.render("a.qmd", text, json!({})).error();
     let figure = "a_files/figure-html/p-1.png";
-    assert_has(&desk.folder.read("page.html"), &[figure]);
-    assert!(super::exists(desk.folder.path(figure)));
+    assert_has(&fixture.folder.read("page.html"), &[figure]);
+    assert!(super::exists(fixture.folder.path(figure)));
 }
 
 #[test]
 #[ignore = "needs R"]
 fn a_crash_in_a_later_format_names_its_chunk() {
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     let text = "---\noutput:\n  md_document: default\n  word_document: default\n---\n\n```{r}\n1\n```\n\n```{r}\nif (knitr::pandoc_to('docx')) quit()\n```\n\n```{r}\n3\n```\n";
-    let error = desk.render("a.Rmd", text, json!({ "format": "all" })).error();
+    let error = fixture.render("a.Rmd", text, json!({ "format": "all" })).error();
     assert_has(&error, &["a.Rmd, cell 3, line 11 to 13"]);
 }
 
 #[test]
 #[ignore = "needs R"]
 fn no_pandoc() {
-    let mut desk = Desk::new();
-    desk.folder
+    let mut fixture = Fixture::new();
+    fixture
+        .folder
         .write(".Rprofile", "Sys.setenv(PATH = '/none', RSTUDIO_PANDOC = '', HOME = '/none')\n");
-    assert_has(&desk.render("a.Rmd", HEADER, json!({})).error(), &["Install pandoc"]);
+    assert_has(&fixture.render("a.Rmd", HEADER, json!({})).error(), &["Install pandoc"]);
 }
 
 #[test]
 fn no_renderer() {
     let empty = Folder::new();
     let path = empty.path("");
-    let mut desk = Desk::with(&[("PATH", &path), ("CONDA_PREFIX", &path), ("R_HOME", &path)]);
+    let mut fixture = Fixture::with(&[("PATH", &path), ("CONDA_PREFIX", &path), ("R_HOME", &path)]);
     // The server also looks in the usual folders, from which nothing can be hidden.
     let usual = "/usr/local/bin:/usr/bin:/opt/homebrew/bin:/opt/quarto/bin";
     for (program, name, advice) in
         [("Rscript", "a.Rmd", "Install R"), ("quarto", "a.qmd", "quarto.org")]
     {
         if cfg!(target_os = "linux") && which::which_in(program, Some(usual), "/").is_err() {
-            assert_has(&desk.render(name, HEADER, json!({})).error(), &[advice]);
+            assert_has(&fixture.render(name, HEADER, json!({})).error(), &[advice]);
         }
     }
-    assert_has(&desk.render("a.qmd", HEADER, json!({ "timeout": 0 })).error(), &["positive"]);
+    assert_has(&fixture.render("a.qmd", HEADER, json!({ "timeout": 0 })).error(), &["positive"]);
 }

@@ -2,28 +2,28 @@
 
 use serde_json::json;
 
-use super::{Desk, HEADER, assert_has, assert_lacks, exists};
+use super::{Fixture, HEADER, assert_has, assert_lacks, exists};
 
-/// Writes `MARK(name)` as R code that leaves a file of that name in the desk's folder.
-fn marked(desk: &Desk, text: &str) -> String {
-    text.replace("MARK(", &format!("file.create(paste0('{}',", desk.folder.path("")))
+/// Writes `MARK(name)` as R code that leaves a file of that name in the fixture's folder.
+fn marked(fixture: &Fixture, text: &str) -> String {
+    text.replace("MARK(", &format!("file.create(paste0('{}',", fixture.folder.path("")))
 }
 
 fn project_of(
-    desk: &mut Desk,
+    fixture: &mut Fixture,
     arguments: serde_json::Value,
     files: &[(&str, &str)],
 ) -> super::Project {
-    let texts: Vec<_> = files.iter().map(|(_, text)| marked(desk, text)).collect();
+    let texts: Vec<_> = files.iter().map(|(_, text)| marked(fixture, text)).collect();
     let files: Vec<_> =
         files.iter().zip(&texts).map(|(file, text)| (file.0, text.as_str())).collect();
-    desk.project(arguments, &files)
+    fixture.project(arguments, &files)
 }
 
 #[test]
 #[ignore = "needs R and Quarto"]
 fn no_r_runs() {
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     let all = "---\r\ntitle: \"`r MARK(1))`\"\r\ndate: !expr MARK(2))\r\nknitr: {opts_chunk: {comment: x}}\r\nexecute: {enabled: true}\r\nparams:\r\n  a: !r MARK(3))\r\n---\r\n\r\n\
         `r MARK(4))` and `{r} MARK(5))`\r\n\r\n```{r, eval=TRUE, fig.cap=MARK(6))}\r\n#| fig-alt: !expr MARK(7))\r\nshown <- MARK(8))\r\n```\r\n\r\n\
         ```{r, child='_child.Rmd'}\r\n```\r\n\r\n```{r}\r\n#| echo: false\r\nhidden <- 1\r\n```\r\n\r\n{{< include _part.txt >}}";
@@ -40,12 +40,12 @@ fn no_r_runs() {
         ("_more.json", r#"{"project": {"post-render": "_hook.R"}}"#),
     ];
     let config = json!({ "project": { "pre-render": "_hook.R" }, "metadata-files": ["_more.json"], "format": "gfm" });
-    let project = project_of(&mut desk, json!({ "config": config }), &files);
+    let project = project_of(&mut fixture, json!({ "config": config }), &files);
     let outputs = ["a.md", "b.md", "bare.md", "default.md", "other.md", "script.md"];
-    assert_eq!(desk.files_of(&project, json!({})), outputs);
-    let scripts = project_of(&mut desk, json!({}), &[files[4], files[7]]);
-    desk.json("quarto_inspect", json!({ "projectId": scripts.id, "input": "script.R" }));
-    assert_eq!(desk.folder.names(), [""; 0]);
+    assert_eq!(fixture.files_of(&project, json!({})), outputs);
+    let scripts = project_of(&mut fixture, json!({}), &[files[4], files[7]]);
+    fixture.json("quarto_inspect", json!({ "projectId": scripts.id, "input": "script.R" }));
+    assert_eq!(fixture.folder.names(), [""; 0]);
 
     for output in ["a.md", "b.md"] {
         assert_has(&project.read(output), &["shown <- file.create", "included `r file.create"]);
@@ -53,37 +53,37 @@ fn no_r_runs() {
     }
     assert_has(&project.read("script.md"), &["shown <- file.create"]);
     for (path, text) in files {
-        assert_eq!(project.read(path), marked(&desk, text));
+        assert_eq!(project.read(path), marked(&fixture, text));
     }
 
     // The same marks do appear once code may run.
     let config = json!({ "project": { "pre-render": "_hook.R" }, "format": "gfm" });
     let project =
-        project_of(&mut desk, json!({ "config": config }), &[files[3], files[7], files[8]]);
-    desk.files_of(&project, json!({ "input": "bare.qmd", "execute": true }));
-    assert_eq!(desk.folder.names(), ["10", "16", "17", "9"]);
+        project_of(&mut fixture, json!({ "config": config }), &[files[3], files[7], files[8]]);
+    fixture.files_of(&project, json!({ "input": "bare.qmd", "execute": true }));
+    assert_eq!(fixture.folder.names(), ["10", "16", "17", "9"]);
 }
 
 #[test]
 #[ignore = "needs R and Quarto"]
 fn what_the_conversion_cannot_reach_fails_instead_of_running() {
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     let outside =
-        desk.folder.write("outside.qmd", marked(&desk, "`r MARK(1))`\n\n```{r}\n1\n```\n"));
+        fixture.folder.write("outside.qmd", marked(&fixture, "`r MARK(1))`\n\n```{r}\n1\n```\n"));
     let text = format!("{HEADER}{{{{< include {}{outside} >}}}}\n", "../".repeat(20));
-    let project = desk.project(json!({}), &[("a.qmd", &text)]);
+    let project = fixture.project(json!({}), &[("a.qmd", &text)]);
     assert_has(
-        &desk.failure_of(&project, json!({ "input": "a.qmd" })),
+        &fixture.failure_of(&project, json!({ "input": "a.qmd" })),
         &["could not be made inert"],
     );
-    assert_eq!(desk.folder.names(), ["outside.qmd"]);
+    assert_eq!(fixture.folder.names(), ["outside.qmd"]);
 }
 
 #[test]
 #[ignore = "needs Quarto and Jupyter"]
 fn no_python_runs() {
-    let mut desk = Desk::new();
-    let code = format!("open('{}', 'w')", desk.folder.path("ran"));
+    let mut fixture = Fixture::new();
+    let code = format!("open('{}', 'w')", fixture.folder.path("ran"));
     let header = "---\ntitle: N\njupyter: python3\nexecute: {ipynb: true, enabled: true}\nipynb-filters: [_filter.py]\n---";
     let output = json!({ "output_type": "stream", "name": "stdout", "text": ["stored"] });
     let notebook = json!({
@@ -110,22 +110,22 @@ fn no_python_runs() {
         ),
         ("_filter.py", &code),
     ];
-    let project = desk.project(json!({}), &files);
+    let project = fixture.project(json!({}), &files);
     let outputs = ["a.md", "book.md", "default.md", "script.md"];
-    assert_eq!(desk.files_of(&project, json!({ "to": "gfm" })), outputs);
+    assert_eq!(fixture.files_of(&project, json!({ "to": "gfm" })), outputs);
     assert_has(&project.read("book.md"), &["stored"]);
-    desk.json("quarto_inspect", json!({ "projectId": project.id }));
-    let inspected = desk
+    fixture.json("quarto_inspect", json!({ "projectId": project.id }));
+    let inspected = fixture
         .server
         .call("quarto_inspect", json!({ "projectId": project.id, "input": "book.ipynb" }));
     assert_has(&inspected.error(), &["ipynb-filters"]);
-    assert_eq!(desk.folder.names(), [""; 0]);
+    assert_eq!(fixture.folder.names(), [""; 0]);
 }
 
 #[test]
 #[ignore = "needs Quarto"]
 fn a_book_finds_its_renamed_chapters_and_keeps_other_files() {
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     let config = json!({
         "project": { "type": "book" },
         "book": { "title": "B", "chapters": ["index.qmd", "parts/one.Rmd"] },
@@ -136,8 +136,8 @@ fn a_book_finds_its_renamed_chapters_and_keeps_other_files() {
         ("parts/one.Rmd", "# One\n\n```{r}\nhidden_key\n```\n"),
         ("_book/other.html", ""),
     ];
-    let project = desk.project(json!({ "config": config }), &files);
-    let files = desk.files_of(&project, json!({ "to": "html" }));
+    let project = fixture.project(json!({ "config": config }), &files);
+    let files = fixture.files_of(&project, json!({ "to": "html" }));
     assert!(files.iter().all(|path| path.starts_with("_book/")), "{files:?}");
     assert_has(&project.read("_book/index.html"), &["parts/one.html\">Go on"]);
     assert_lacks(&project.read("_book/parts/one.html"), &["hidden_key"]);
@@ -150,10 +150,10 @@ fn a_book_finds_its_renamed_chapters_and_keeps_other_files() {
 #[test]
 #[ignore = "needs Quarto"]
 fn a_failure_is_placed_in_the_original_and_not_in_the_copy() {
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     let text = "---\r\nengine: knitr\r\n# toc: no\r\ntoc: true\r\n\r\nformat:\r\n  html:\r\n    toc: maybe\r\n---\r\n";
-    let project = desk.project(json!({}), &[("sub/a.Rmd", text)]);
-    let error = desk.failure_of(&project, json!({ "input": "sub/a.Rmd" }));
+    let project = fixture.project(json!({}), &[("sub/a.Rmd", text)]);
+    let error = fixture.failure_of(&project, json!({ "input": "sub/a.Rmd" }));
     assert_has(&error, &["sub/a.Rmd, frontmatter, line 8:"]);
     assert_lacks(&error, &["a.qmd"]);
 }

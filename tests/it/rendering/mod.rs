@@ -5,6 +5,8 @@ mod documents;
 mod failures;
 mod inert;
 mod inert_extensions;
+mod interpreters;
+mod knit_button;
 mod params;
 mod projects;
 mod stopping;
@@ -20,12 +22,12 @@ use crate::support::{Folder, Reply, Server, editor};
 const HEADER: &str = "---\ntitle: T\n---\n\n";
 
 /// A server with structured replies, and a folder for its documents and its defaults file.
-struct Desk {
+struct Fixture {
     server: Server,
     folder: Folder,
 }
 
-impl Desk {
+impl Fixture {
     fn new() -> Self {
         Self::with(&[])
     }
@@ -95,6 +97,18 @@ impl Project {
     fn read(&self, path: &str) -> String {
         std::fs::read_to_string(self.root.join(path)).unwrap()
     }
+}
+
+/// The outputs of a successful render, relative to the fixture's folder.
+#[track_caller]
+fn outputs(fixture: &Fixture, reply: &Reply) -> Vec<String> {
+    assert!(!reply.is_error, "{}", reply.text);
+    let paths = reply.result["structuredContent"]["outputs"].as_array().unwrap().iter();
+    let relative = |path: &str| {
+        assert!(exists(path) && reply.text.contains(path), "{path}");
+        path.strip_prefix(&fixture.folder.path("")).unwrap().to_owned()
+    };
+    paths.filter_map(Value::as_str).map(relative).collect()
 }
 
 #[track_caller]

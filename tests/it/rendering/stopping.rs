@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use super::{Desk, HEADER, assert_has, eventually, exists};
+use super::{Fixture, HEADER, assert_has, eventually, exists};
 use crate::support::{Folder, Server, editor, program};
 
 /// Draws a figure, saves a result, starts a process of its own, writes both ids down and waits.
@@ -29,62 +29,64 @@ fn assert_all_gone(folder: &Folder) {
 #[test]
 #[ignore = "needs R"]
 fn a_timeout_leaves_no_process_and_no_stray_file() {
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     // On a loaded machine the first limits may pass before the slow chunk starts.
     let error = [4, 16, 64].into_iter().find_map(|timeout| {
         let reply =
-            desk.render("a b.Rmd", &format!("{HEADER}{SLOW}"), json!({ "timeout": timeout }));
-        exists(desk.folder.path("ids")).then(|| reply.error())
+            fixture.render("a b.Rmd", &format!("{HEADER}{SLOW}"), json!({ "timeout": timeout }));
+        exists(fixture.folder.path("ids")).then(|| reply.error())
     });
     assert_has(&error.unwrap(), &["timed out", "cell 3, label slow, line 9"]);
-    assert_all_gone(&desk.folder);
-    assert_eq!(desk.folder.names(), ["a b.Rmd", "ids", "result.csv"]);
+    assert_all_gone(&fixture.folder);
+    assert_eq!(fixture.folder.names(), ["a b.Rmd", "ids", "result.csv"]);
 }
 
 #[test]
 #[ignore = "needs R and Quarto"]
 fn cancelling_spares_the_users_files_and_editing_goes_on() {
-    let mut desk = Desk::new();
-    let path = desk.folder.write("a.qmd", format!("{HEADER}{SLOW}"));
+    let mut fixture = Fixture::new();
+    let path = fixture.folder.write("a.qmd", format!("{HEADER}{SLOW}"));
     let own = ["a.html", "a.utf8.md", "a_files/data.csv", "a_files/libs/mine.js"];
-    own.iter().for_each(|name| drop(desk.folder.write(name, "mine")));
-    let id = desk.server.start_call("render_document", json!({ "file_path": path }));
-    eventually("the slow chunk starts", || exists(desk.folder.path("ids")));
-    desk.server.on(&path, "append_to_cell", json!({ "chunk": "figure", "source": "2" })).ok();
-    desk.folder.write("notes.txt", "written meanwhile");
-    desk.server.notify("notifications/cancelled", json!({ "requestId": id }));
+    own.iter().for_each(|name| drop(fixture.folder.write(name, "mine")));
+    let id = fixture.server.start_call("render_document", json!({ "file_path": path }));
+    eventually("the slow chunk starts", || exists(fixture.folder.path("ids")));
+    fixture.server.on(&path, "append_to_cell", json!({ "chunk": "figure", "source": "2" })).ok();
+    fixture.folder.write("notes.txt", "written meanwhile");
+    fixture.server.notify("notifications/cancelled", json!({ "requestId": id }));
 
-    assert_all_gone(&desk.folder);
-    eventually("the render is cleared away", || !exists(desk.folder.path("a_files/figure-html")));
-    eventually("the working files go", || !exists(desk.folder.path("a.rmarkdown")));
+    assert_all_gone(&fixture.folder);
+    eventually("the render is cleared away", || {
+        !exists(fixture.folder.path("a_files/figure-html"))
+    });
+    eventually("the working files go", || !exists(fixture.folder.path("a.rmarkdown")));
     let names = ["a.html", "a.qmd", "a.utf8.md", "a_files", "ids", "notes.txt", "result.csv"];
-    assert_eq!(desk.folder.names(), names);
-    assert!(own.iter().all(|name| desk.folder.read(name) == "mine"));
+    assert_eq!(fixture.folder.names(), names);
+    assert!(own.iter().all(|name| fixture.folder.read(name) == "mine"));
 }
 
 #[test]
 #[ignore = "needs R"]
 fn a_render_says_that_it_was_overtaken_by_an_edit() {
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     let wait = "```{r}\nwhile (!file.exists('go')) Sys.sleep(0.05)\n```\n";
-    let path = desk.folder.write("a.Rmd", format!("{HEADER}{wait}"));
-    let id = desk.server.start_call("render_document", json!({ "file_path": path }));
-    desk.server.on(&path, "append_to_cell", json!({ "index": 0, "source": "New" })).ok();
-    desk.folder.write("go", "");
-    assert_has(&desk.server.finish_call(&id).ok(), &["a.html", "changed during the render"]);
+    let path = fixture.folder.write("a.Rmd", format!("{HEADER}{wait}"));
+    let id = fixture.server.start_call("render_document", json!({ "file_path": path }));
+    fixture.server.on(&path, "append_to_cell", json!({ "index": 0, "source": "New" })).ok();
+    fixture.folder.write("go", "");
+    assert_has(&fixture.server.finish_call(&id).ok(), &["a.html", "changed during the render"]);
 }
 
 #[test]
 #[ignore = "needs Quarto and Jupyter"]
 fn cancelling_ends_a_jupyter_kernel() {
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     let code = "import os, pathlib, tempfile, time\npathlib.Path('part').write_text(f'{os.getpid()}\\n{tempfile.gettempdir()}')\nos.rename('part', 'ids')\ntime.sleep(600)";
-    let path = desk.folder.write("a.qmd", format!("{HEADER}```{{python}}\n{code}\n```\n"));
-    let id = desk.server.start_call("render_document", json!({ "file_path": path }));
-    eventually("the chunk starts", || exists(desk.folder.path("ids")));
-    desk.server.notify("notifications/cancelled", json!({ "requestId": id }));
-    assert_all_gone(&desk.folder);
-    eventually("the working files go", || desk.folder.names() == ["a.qmd", "ids"]);
+    let path = fixture.folder.write("a.qmd", format!("{HEADER}```{{python}}\n{code}\n```\n"));
+    let id = fixture.server.start_call("render_document", json!({ "file_path": path }));
+    eventually("the chunk starts", || exists(fixture.folder.path("ids")));
+    fixture.server.notify("notifications/cancelled", json!({ "requestId": id }));
+    assert_all_gone(&fixture.folder);
+    eventually("the working files go", || fixture.folder.names() == ["a.qmd", "ids"]);
 }
 
 #[test]
@@ -103,15 +105,16 @@ fn ctrl_c_cleans_up_too() {
 #[test]
 #[ignore = "needs R"]
 fn renders_of_a_document_take_turns_in_order() {
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     let text = "---\noutput: md_document\nparams:\n  id: 0\n---\n\n```{r}\nnote <- function() cat(params$id, file = 'log', append = TRUE)\nnote()\nSys.sleep(0.3)\nnote()\n```\n";
-    let path = desk.folder.write("a.Rmd", text);
+    let path = fixture.folder.write("a.Rmd", text);
     let ids = [1, 2, 3].map(|id| {
-        desk.server
+        fixture
+            .server
             .start_call("render_document", json!({ "file_path": path, "params": { "id": id } }))
     });
-    ids.iter().for_each(|id| drop(desk.server.finish_call(id).ok()));
-    assert_eq!(desk.folder.read("log"), "112233");
+    ids.iter().for_each(|id| drop(fixture.server.finish_call(id).ok()));
+    assert_eq!(fixture.folder.read("log"), "112233");
 }
 
 /// Notes its start in `log`, waits for the file `go`, and notes its end.
@@ -138,31 +141,31 @@ fn assert_progress_repeats(server: &mut Server, message: &str) {
 #[test]
 #[ignore = "needs R"]
 fn two_processes_take_turns_and_both_report_progress_meanwhile() {
-    let mut desk = Desk::new();
-    let path = desk.folder.write("a.Rmd", GATED);
-    let first = start_with_progress(&mut desk.server, &path);
-    eventually("the first render starts", || exists(desk.folder.path("log")));
-    let mut other = Desk::server_in(&desk.folder, &[]);
+    let mut fixture = Fixture::new();
+    let path = fixture.folder.write("a.Rmd", GATED);
+    let first = start_with_progress(&mut fixture.server, &path);
+    eventually("the first render starts", || exists(fixture.folder.path("log")));
+    let mut other = Fixture::server_in(&fixture.folder, &[]);
     let second = start_with_progress(&mut other, &path);
     assert_progress_repeats(&mut other, "Waiting for the renderer");
-    assert_progress_repeats(&mut desk.server, "gated");
+    assert_progress_repeats(&mut fixture.server, "gated");
     other.on(&path, "list_cells", json!({})).ok();
-    desk.folder.write("go", "");
-    desk.server.finish_call(&first).ok();
+    fixture.folder.write("go", "");
+    fixture.server.finish_call(&first).ok();
     other.finish_call(&second).ok();
-    assert_eq!(desk.folder.read("log"), "()()");
-    assert_eq!(desk.folder.names(), ["a.Rmd", "a.md", "a_files", "go", "log"]);
+    assert_eq!(fixture.folder.read("log"), "()()");
+    assert_eq!(fixture.folder.names(), ["a.Rmd", "a.md", "a_files", "go", "log"]);
 }
 
 #[test]
 #[ignore = "needs R"]
 fn a_killed_server_leaves_no_copy_that_blocks_the_next_render() {
-    let mut desk = Desk::new();
-    let path = desk.folder.write("my report.Rmd", GATED);
-    desk.server.start_call("render_document", json!({ "file_path": path }));
-    eventually("the render starts", || exists(desk.folder.path("log")));
-    desk.server.process.kill().unwrap();
-    eventually("the copy goes", || desk.folder.names() == ["log", "my report.Rmd"]);
-    desk.folder.write("go", "");
-    Desk::server_in(&desk.folder, &[]).on(&path, "render_document", json!({})).ok();
+    let mut fixture = Fixture::new();
+    let path = fixture.folder.write("my report.Rmd", GATED);
+    fixture.server.start_call("render_document", json!({ "file_path": path }));
+    eventually("the render starts", || exists(fixture.folder.path("log")));
+    fixture.server.process.kill().unwrap();
+    eventually("the copy goes", || fixture.folder.names() == ["log", "my report.Rmd"]);
+    fixture.folder.write("go", "");
+    Fixture::server_in(&fixture.folder, &[]).on(&path, "render_document", json!({})).ok();
 }

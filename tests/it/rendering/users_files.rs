@@ -5,7 +5,7 @@ use std::process::{Child, Stdio};
 
 use serde_json::json;
 
-use super::{Desk, HEADER, assert_has, eventually, exists};
+use super::{Fixture, HEADER, assert_has, eventually, exists};
 use crate::support::{Folder, editor};
 
 /// Names that the renderers use for `doc`, in some format or other.
@@ -52,16 +52,16 @@ fn assert_intact(folder: &Folder, names: &[&str]) {
 /// Renders beside all the namesakes, and expects them as they were and just `output` to be new.
 #[track_caller]
 fn check(name: &str, text: &str, format: &str, output: Option<&str>) {
-    let mut desk = Desk::new();
-    write_all(&desk.folder, &NAMESAKES);
-    let mut expected = desk.folder.names();
+    let mut fixture = Fixture::new();
+    write_all(&fixture.folder, &NAMESAKES);
+    let mut expected = fixture.folder.names();
     expected.extend([name].into_iter().chain(output).map(str::to_owned));
     expected.sort();
-    let reply = desk.render(name, text, json!({ "format": format }));
+    let reply = fixture.render(name, text, json!({ "format": format }));
     assert_eq!(reply.is_error, output.is_none(), "{}", reply.text);
-    assert_intact(&desk.folder, &NAMESAKES);
+    assert_intact(&fixture.folder, &NAMESAKES);
     // Quarto keeps Typst's packages there.
-    let mut names = desk.folder.names();
+    let mut names = fixture.folder.names();
     names.retain(|name| name != ".quarto");
     assert_eq!(names, expected);
 }
@@ -90,24 +90,24 @@ fn quarto_spares_them() {
 #[test]
 #[ignore = "needs R and Quarto"]
 fn what_the_header_asks_for_is_an_output() {
-    let mut desk = Desk::new();
-    write_all(&desk.folder, &NAMESAKES);
+    let mut fixture = Fixture::new();
+    write_all(&fixture.folder, &NAMESAKES);
     let header =
         "---\ntitle: T\noutput:\n  html_document: {keep_md: true, self_contained: false}\n---\n\n";
-    desk.render("doc.Rmd", &format!("{header}{READS_AND_DRAWS}"), json!({})).ok();
-    desk.render("doc.qmd", "---\nformat:\n  typst: {keep-typ: true}\n---\n", json!({})).ok();
+    fixture.render("doc.Rmd", &format!("{header}{READS_AND_DRAWS}"), json!({})).ok();
+    fixture.render("doc.qmd", "---\nformat:\n  typst: {keep-typ: true}\n---\n", json!({})).ok();
     let outputs = ["doc.md", "doc.typ", "doc_files/figure-html/drawn-1.png"];
-    assert_eq!(displaced(&desk.folder, &NAMESAKES), outputs);
-    assert!(outputs.iter().all(|name| exists(desk.folder.path(name))));
+    assert_eq!(displaced(&fixture.folder, &NAMESAKES), outputs);
+    assert!(outputs.iter().all(|name| exists(fixture.folder.path(name))));
 }
 
 #[test]
 #[ignore = "needs R"]
 fn a_markdown_preview_does_not_replace_the_page() {
-    let mut desk = Desk::new();
-    write_all(&desk.folder, &["doc.html"]);
-    desk.render("doc.Rmd", HEADER, json!({ "format": "github_document" })).ok();
-    assert_intact(&desk.folder, &["doc.html"]);
+    let mut fixture = Fixture::new();
+    write_all(&fixture.folder, &["doc.html"]);
+    fixture.render("doc.Rmd", HEADER, json!({ "format": "github_document" })).ok();
+    assert_intact(&fixture.folder, &["doc.html"]);
 }
 
 #[test]
@@ -125,14 +125,14 @@ fn what_the_code_changes_stays_changed() {
         "doc_files/raw/.notes",
     ];
     for (name, end) in [("doc.Rmd", ""), ("doc.Rmd", "`r nothing`\n"), ("doc.qmd", "")] {
-        let mut desk = Desk::new();
-        write_all(&desk.folder, &NAMESAKES);
-        write_all(&desk.folder, &["doc_files/old.csv"]);
+        let mut fixture = Fixture::new();
+        write_all(&fixture.folder, &NAMESAKES);
+        write_all(&fixture.folder, &["doc_files/old.csv"]);
         let text = format!("---\ntitle: T\nembed-resources: true\n---\n\n{code}\n{end}");
-        assert_eq!(desk.render(name, &text, json!({})).is_error, !end.is_empty());
-        assert_eq!(changed.map(|it| desk.folder.read(it)), ["new\n"; 5], "{name} {end}");
+        assert_eq!(fixture.render(name, &text, json!({})).is_error, !end.is_empty());
+        assert_eq!(changed.map(|it| fixture.folder.read(it)), ["new\n"; 5], "{name} {end}");
         if (name, end) == ("doc.Rmd", "") {
-            assert!(!exists(desk.folder.path("doc_files/old.csv")));
+            assert!(!exists(fixture.folder.path("doc_files/old.csv")));
         }
     }
 }
@@ -140,7 +140,7 @@ fn what_the_code_changes_stays_changed() {
 #[test]
 #[ignore = "needs Quarto"]
 fn a_project_keeps_its_other_outputs_and_the_files_beside_its_sources() {
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     let book = json!({ "title": "My Book", "chapters": ["index.qmd", "doc.qmd"] });
     let config = json!({ "project": { "type": "book" }, "book": book });
     let own = [
@@ -152,16 +152,16 @@ fn a_project_keeps_its_other_outputs_and_the_files_beside_its_sources() {
     ];
     let mut files = vec![("index.qmd", "# Home\n"), ("doc.qmd", "# Doc\n")];
     files.extend(own.map(|name| (name, "mine\n")));
-    // Quarto finds no project's files under a hidden folder, which the desk's is.
-    let project = desk.project(json!({ "config": config }), &files);
+    // Quarto finds no project's files under a hidden folder, which the fixture's is.
+    let project = fixture.project(json!({ "config": config }), &files);
     let path = project.root.join("doc.qmd");
     for format in ["html", "docx"] {
-        desk.server.call("render_document", json!({ "file_path": path, "format": format })).ok();
+        fixture.server.call("render_document", json!({ "file_path": path, "format": format })).ok();
         assert_eq!(own.map(|name| project.read(name)), ["mine\n"; 5], "{format}");
     }
     assert_has(&project.read("_book/doc.html"), &["Doc"]);
     for execute in [true, false] {
-        desk.files_of(&project, json!({ "to": "html", "execute": execute }));
+        fixture.files_of(&project, json!({ "to": "html", "execute": execute }));
         assert_eq!(own.map(|name| project.read(name)), ["mine\n"; 5], "{execute}");
         assert!(exists(project.root.join("_book/My-Book.docx")));
     }
@@ -170,14 +170,14 @@ fn a_project_keeps_its_other_outputs_and_the_files_beside_its_sources() {
 #[test]
 #[ignore = "needs R and Quarto"]
 fn a_failure_leaves_the_files_of_somebody_elses_render() {
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     let config =
         json!({ "project": { "type": "book" }, "book": { "chapters": ["index.qmd", "b.qmd"] } });
     let waits = "# A\n\n```{r}\nfile.create('started')\nwhile (!file.exists('go')) Sys.sleep(0.05)\nstop('no')\n```\n";
     let project =
-        desk.project(json!({ "config": config }), &[("index.qmd", waits), ("b.qmd", "# B\n")]);
+        fixture.project(json!({ "config": config }), &[("index.qmd", waits), ("b.qmd", "# B\n")]);
     let arguments = json!({ "file_path": project.root.join("index.qmd"), "format": "html" });
-    let id = desk.server.start_call("render_document", arguments);
+    let id = fixture.server.start_call("render_document", arguments);
     eventually("our render starts", || exists(project.root.join("started")));
     // What `quarto render b.qmd` has on disk while its code runs.
     let theirs = [".quarto/quarto-session-temp1/a", "b.rmarkdown", "b_files/figure-html/p-1.png"];
@@ -185,7 +185,7 @@ fn a_failure_leaves_the_files_of_somebody_elses_render() {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, "theirs").unwrap();
     }
-    assert_has(&desk.server.finish_call(&id).error(), &["index.qmd, cell 1"]);
+    assert_has(&fixture.server.finish_call(&id).error(), &["index.qmd, cell 1"]);
     assert_eq!(theirs.map(|name| project.read(name)), ["theirs"; 3]);
     assert!(!exists(project.root.join("index.rmarkdown")));
 }
@@ -194,17 +194,17 @@ fn a_failure_leaves_the_files_of_somebody_elses_render() {
 #[test]
 #[ignore = "needs Quarto"]
 fn a_links_target_is_spared_too() {
-    let mut desk = Desk::new();
-    write_all(&desk.folder, &["real.typ"]);
-    std::os::unix::fs::symlink("real.typ", desk.folder.path("doc.typ")).unwrap();
-    desk.render("doc.qmd", HEADER, json!({ "format": "typst" })).ok();
-    assert_intact(&desk.folder, &["real.typ", "doc.typ"]);
-    assert!(Path::new(&desk.folder.path("doc.typ")).is_symlink());
+    let mut fixture = Fixture::new();
+    write_all(&fixture.folder, &["real.typ"]);
+    std::os::unix::fs::symlink("real.typ", fixture.folder.path("doc.typ")).unwrap();
+    fixture.render("doc.qmd", HEADER, json!({ "format": "typst" })).ok();
+    assert_intact(&fixture.folder, &["real.typ", "doc.typ"]);
+    assert!(Path::new(&fixture.folder.path("doc.typ")).is_symlink());
 }
 
 /// Starts a render that waits at its very end, when Quarto has deleted what it was going to.
 /// Returns its process, the document, and the paths of the user's files.
-fn render_until_displaced(desk: &mut Desk) -> (Child, PathBuf, Vec<PathBuf>) {
+fn render_until_displaced(fixture: &mut Fixture) -> (Child, PathBuf, Vec<PathBuf>) {
     let formats = json!({ "html": { "embed-resources": true }, "typst": "default" });
     let config = json!({ "project": { "post-render": "_wait.R" }, "format": formats });
     let document = format!("{HEADER}```{{r drawn}}\nplot(1)\n```\n");
@@ -213,7 +213,7 @@ fn render_until_displaced(desk: &mut Desk) -> (Child, PathBuf, Vec<PathBuf>) {
     // In a project, Quarto fails on a file that lies directly in `doc_files`.
     let own = NAMESAKES.into_iter().filter(|name| *name != "doc_files/data.csv");
     files.extend(own.clone().map(|name| (name, "mine\n")));
-    let root = desk.project(json!({ "config": config }), &files).root;
+    let root = fixture.project(json!({ "config": config }), &files).root;
     let path = root.join("doc.qmd");
     let mut process = editor().arg("render").arg(&path).stdout(Stdio::null()).spawn().unwrap();
     eventually("the render gets there", || {
@@ -227,8 +227,8 @@ fn render_until_displaced(desk: &mut Desk) -> (Child, PathBuf, Vec<PathBuf>) {
 #[test]
 #[ignore = "needs R and Quarto"]
 fn they_come_back_after_the_program_is_killed() {
-    let mut desk = Desk::new();
-    let (mut process, _, own) = render_until_displaced(&mut desk);
+    let mut fixture = Fixture::new();
+    let (mut process, _, own) = render_until_displaced(&mut fixture);
     process.kill().unwrap();
     process.wait().unwrap();
     eventually("all is back", || own.iter().all(is_intact));
@@ -239,8 +239,8 @@ fn they_come_back_after_the_program_is_killed() {
 #[ignore = "needs R and Quarto"]
 fn the_next_render_brings_them_back_if_the_watcher_is_killed_too() {
     use crate::support::program;
-    let mut desk = Desk::new();
-    let (mut process, path, own) = render_until_displaced(&mut desk);
+    let mut fixture = Fixture::new();
+    let (mut process, path, own) = render_until_displaced(&mut fixture);
     let listing = program("ps").args(["-A", "-ww", "-o", "ppid=,pid=,args="]).output().unwrap();
     let listing = String::from_utf8_lossy(&listing.stdout);
     let watcher = listing.lines().find_map(|line| {
@@ -251,6 +251,6 @@ fn the_next_render_brings_them_back_if_the_watcher_is_killed_too() {
     process.kill().unwrap();
     process.wait().unwrap();
     assert!(!own.iter().all(is_intact));
-    desk.server.call("render_document", json!({ "file_path": path })).ok();
+    fixture.server.call("render_document", json!({ "file_path": path })).ok();
     assert!(own.iter().all(is_intact));
 }

@@ -1,0 +1,114 @@
+# The two other ways in which RStudio's Knit button renders: by the function that the header names
+# under `knit`, and by the generator of a site or a book. Both end up calling rmarkdown::render(),
+# and neither has a way to pass it parameters or to learn its outputs, so that function is traced.
+
+refuse <- function(...) stop(..., call. = FALSE)
+
+# Calls `action`. Each rmarkdown::render() that it calls directly gets `format` and `params`.
+# Returns the action's `value`, and the `outputs` of those renders. `caller` is for messages.
+with_render_arguments <- function(action, format, params, caller) {
+  state <- new.env()
+  state$depth <- 0
+  cannot_apply <- function(argument, reason) {
+    refuse("`", argument, "` cannot be applied, since ", caller, " ", reason, ". Leave it out.")
+  }
+  on_entry <- function(call) {
+    # The document's own code may render other documents.
+    state$depth <- state$depth + 1
+    if (state$depth > 1) {
+      return()
+    }
+    if (!is.null(format) && !identical(call$output_format, format)) {
+      if (!is.null(call$output_format) || any(nzchar(xfun::file_ext(as.character(call$output_file))))) {
+        cannot_apply("format", "chooses the format or the file's extension itself")
+      }
+      call$output_format <- format
+    }
+    state$has_format <- TRUE
+    # A Markdown file has been knitted already, by another process.
+    if (length(params) && xfun::file_ext(call$input) != "md") {
+      for (name in names(params)) {
+        if (name %in% names(call$params) && !identical(call$params[[name]], params[[name]])) {
+          cannot_apply("params", paste0("sets `", name, "` itself"))
+        }
+      }
+      call$params <- c(params, call$params[setdiff(names(call$params), names(params))])
+      state$has_params <- TRUE
+    }
+  }
+  on_exit <- function(outputs) {
+    state$depth <- state$depth - 1
+    if (state$depth == 0 && is.character(outputs)) state$outputs <- c(state$outputs, outputs)
+  }
+  suppressMessages(trace(
+    "render",
+    where = asNamespace("rmarkdown"),
+    tracer = bquote(.(on_entry)(environment())),
+    exit = bquote(.(on_exit)(returnValue())),
+    print = FALSE
+  ))
+
+  value <- action()
+  in_other_process <- "did not call rmarkdown::render() in this R process"
+  if (!is.null(format) && is.null(state$has_format)) cannot_apply("format", in_other_process)
+  if (length(params) && is.null(state$has_params)) cannot_apply("params", in_other_process)
+  list(value = value, outputs = as.character(state$outputs))
+}
+
+existing_files <- function(paths) {
+  paths <- if (is.character(paths)) paths[utils::file_test("-f", paths)]
+  unique(normalizePath(as.character(paths)))
+}
+
+render_with_knit_function <- function(request, params) {
+  knit <- eval(parse(text = request$knit, encoding = "UTF-8"), globalenv())
+  if (!is.function(knit)) refuse("`knit` in the YAML header is not a function.")
+  accepted <- names(formals(knit))
+  arguments <- list(request$input)
+  if (any(c("encoding", "...") %in% accepted)) arguments$encoding <- "UTF-8"
+  # What the function takes by name is its own business. It may ignore what goes into its dots.
+  passed <- list(output_format = request$format, params = params)
+  is_taken <- names(passed) %in% accepted & lengths(passed) > 0
+  left <- passed[!is_taken]
+  result <- with_render_arguments(
+    function() do.call(knit, c(arguments, passed[is_taken]), envir = globalenv()),
+    left$output_format, left$params, "the header's `knit` function"
+  )
+  setwd(dirname(request$input))
+  outputs <- c(result$outputs, if (is.character(result$value)) result$value)
+  setdiff(existing_files(outputs), normalizePath(request$input))
+}
+
+is_bookdown <- function(generator) {
+  environmentName(topenv(environment(generator$render))) == "bookdown"
+}
+
+# NULL for a document that is rendered on its own. bookdown would report success for a file that
+# is no chapter, without having knitted it.
+site_generator_for <- function(request) {
+  generator <- if (!isFALSE(request$site$has_page)) rmarkdown::site_generator(request$input)
+  if (!is.null(generator) && (!is.null(request$site) || !is_bookdown(generator))) generator
+}
+
+render_site_page <- function(request, params, generator) {
+  formats <- list(request$format)
+  # For one page, render_site() takes "all" to mean the first format.
+  if (identical(request$format, "all")) {
+    declaring <- if (is_bookdown(generator)) request$index else request$input
+    formats <- as.list(rmarkdown::all_output_formats(declaring))
+    if (!length(formats)) formats <- list(NULL)
+  }
+  render_page <- function(format) {
+    if (is.null(format)) format <- "all"
+    rmarkdown::render_site(request$input, format, envir = globalenv())
+  }
+  result <- with_render_arguments(
+    function() unlist(lapply(formats, render_page)),
+    NULL, params, "the site's generator"
+  )
+  # A site moves each page into its output folder after rendering it.
+  outputs <- if (length(result$outputs)) result$outputs else result$value
+  is_moved <- !file.exists(outputs)
+  outputs[is_moved] <- file.path(generator$output_dir, basename(outputs[is_moved]))
+  existing_files(outputs)
+}
