@@ -151,7 +151,7 @@ impl Project {
     }
 
     /// The same for each output format, where a bookdown book has several lists of chapters.
-    pub(super) fn editions(&self, files: &dyn Files) -> Vec<Vec<PathBuf>> {
+    pub fn editions(&self, files: &dyn Files) -> Vec<Vec<PathBuf>> {
         vec![match (&self.content, self.kind) {
             (Content::Quarto(quarto), _) => quarto.1.list(&self.root, files),
             (Content::RMarkdown(settings), ProjectKind::Bookdown) => {

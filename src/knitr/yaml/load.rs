@@ -149,7 +149,7 @@ impl Loader {
         parent.size.bytes += size.bytes;
         parent.size.depth = parent.size.depth.max(size.depth);
         match &mut parent.mapping {
-            Some(mapping) => mapping.take(value, plain),
+            Some(mapping) => mapping.take(value, plain, self.schema),
             None => {
                 parent.items.push(value);
                 Ok(())
@@ -159,7 +159,12 @@ impl Loader {
 }
 
 impl Mapping {
-    fn take(&mut self, value: Value, plain: Option<&str>) -> Result<(), YamlProblem> {
+    fn take(
+        &mut self,
+        value: Value,
+        plain: Option<&str>,
+        schema: Schema,
+    ) -> Result<(), YamlProblem> {
         match self.key.take() {
             None if plain == Some("<<") => self.key = Some(Key::Merge),
             None => {
@@ -169,7 +174,13 @@ impl Mapping {
                 }
                 self.key = Some(Key::Named { text: plain.unwrap_or(&name).to_owned(), name });
             }
-            Some(Key::Named { text, name }) => self.add(Pair { key: text, name, value }, false),
+            Some(Key::Named { text, name }) => {
+                // In Quarto a key overrides the one that a `<<` brought in.
+                if schema == Schema::Quarto && self.names.remove(&name).is_some() {
+                    self.pairs.retain(|pair| pair.name != name);
+                }
+                self.add(Pair { key: text, name, value }, false);
+            }
             Some(Key::Merge) => {
                 for source in value.items() {
                     let Value::Map(pairs) = source else {

@@ -71,7 +71,11 @@ impl InheritedSettings {
 
     /// The same settings as they hold in another of the [formats](Self::formats), by its number.
     pub fn for_format(&self, number: usize) -> Self {
-        let Some(format) = self.formats.get(number) else { return self.clone() };
+        self.formats.get(number).map_or_else(|| self.clone(), |format| self.in_format(format))
+    }
+
+    /// The same settings as they hold in a format, which need not be one of the document's own.
+    pub fn in_format(&self, format: &str) -> Self {
         let (mut metadata, mut execute) = (Value::Null, format_defaults(base_format(format)));
         for level in &self.levels {
             for layer in [Some(level), level.at(&["format", format])].into_iter().flatten() {
@@ -79,8 +83,8 @@ impl InheritedSettings {
                 execute = merged(&execute, &execute_options(layer));
             }
         }
-        let mut formats = self.formats.clone();
-        formats[..=number].rotate_right(1);
+        let others = self.formats.iter().filter(|it| *it != format).cloned();
+        let formats = [format.to_owned()].into_iter().chain(others).collect();
         Self { formats, levels: self.levels.clone(), metadata, execute }
     }
 
