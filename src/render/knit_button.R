@@ -4,9 +4,19 @@
 
 refuse <- function(...) stop(..., call. = FALSE)
 
+# A site renders inside suppressMessages(), which would hide where knitr failed and when pandoc
+# begins. This makes each such call on the stack suppress nothing.
+let_messages_through <- function() {
+  for (number in seq_len(sys.nframe())) {
+    if (identical(sys.function(number), suppressMessages)) {
+      assign("classes", character(), envir = sys.frame(number))
+    }
+  }
+}
+
 # Calls `action`. Each rmarkdown::render() that it calls directly gets `format` and `params`.
 # Returns the action's `value`, and the `outputs` of those renders. `caller` is for messages.
-with_render_arguments <- function(action, format, params, caller) {
+with_render_arguments <- function(action, format, params, caller, log_file) {
   state <- new.env()
   state$depth <- 0
   cannot_apply <- function(argument, reason) {
@@ -18,8 +28,14 @@ with_render_arguments <- function(action, format, params, caller) {
     if (state$depth > 1) {
       return()
     }
+    let_messages_through()
+    # This render will log what pandoc writes, so the guess that was logged before it can go.
+    if (!isTRUE(call$quiet) && is.null(state$has_format) && xfun::file_ext(call$input) != "md") {
+      file.create(log_file)
+    }
     if (!is.null(format) && !identical(call$output_format, format)) {
-      if (!is.null(call$output_format) || any(nzchar(xfun::file_ext(as.character(call$output_file))))) {
+      has_extension <- any(nzchar(xfun::file_ext(as.character(call$output_file))))
+      if (!is.null(call$output_format) || has_extension) {
         cannot_apply("format", "chooses the format or the file's extension itself")
       }
       call$output_format <- format
@@ -72,7 +88,7 @@ render_with_knit_function <- function(request, params) {
   left <- passed[!is_taken]
   result <- with_render_arguments(
     function() do.call(knit, c(arguments, passed[is_taken]), envir = globalenv()),
-    left$output_format, left$params, "the header's `knit` function"
+    left$output_format, left$params, "the header's `knit` function", request$log_file
   )
   setwd(dirname(request$input))
   outputs <- c(result$outputs, if (is.character(result$value)) result$value)
@@ -90,7 +106,27 @@ site_generator_for <- function(request) {
   if (!is.null(generator) && (!is.null(request$site) || !is_bookdown(generator))) generator
 }
 
+# A site copies the HTML files in its root to its output folder. One that is left from rendering a
+# page alone would replace that page. Returns a function that undoes this.
+keep_published_pages <- function(output_folder) {
+  sources <- list.files(".", "[.][Rr]md$")
+  pages <- xfun::with_ext(sources, "html")
+  pages <- pages[file.exists(pages) & file.exists(file.path(output_folder, pages))]
+  published <- file.path(output_folder, pages)
+  copies <- file.path(tempdir(), pages)
+  file.copy(published, copies, overwrite = TRUE, copy.date = TRUE)
+  function() {
+    is_replaced <- file.exists(pages) & tools::md5sum(pages) == tools::md5sum(published)
+    is_replaced <- which(is_replaced & normalizePath(output_folder) != normalizePath("."))
+    file.copy(copies[is_replaced], published[is_replaced], overwrite = TRUE, copy.date = TRUE)
+  }
+}
+
 render_site_page <- function(request, params, generator) {
+  if (!is_bookdown(generator) && isTRUE(dir.exists(as.character(generator$output_dir)))) {
+    restore_pages <- keep_published_pages(generator$output_dir)
+    on.exit(restore_pages())
+  }
   formats <- list(request$format)
   # For one page, render_site() takes "all" to mean the first format.
   if (identical(request$format, "all")) {
@@ -104,7 +140,7 @@ render_site_page <- function(request, params, generator) {
   }
   result <- with_render_arguments(
     function() unlist(lapply(formats, render_page)),
-    NULL, params, "the site's generator"
+    NULL, params, "the site's generator", request$log_file
   )
   # A site moves each page into its output folder after rendering it.
   outputs <- if (length(result$outputs)) result$outputs else result$value

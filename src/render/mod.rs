@@ -28,7 +28,6 @@ pub(crate) use background::in_background;
 pub(crate) use defaults::DefaultsFile;
 pub(crate) use diagnosis::{Diagnosis, FailureLocation};
 pub(crate) use document::{DocumentRequest, render};
-pub(crate) use error::RenderError;
 pub(crate) use guard::{enable_watcher, watch};
 pub(crate) use job::{OUTPUT_BYTES, RenderJob};
 pub(crate) use progress::{RenderStep, StepListener};

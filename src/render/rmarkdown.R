@@ -107,10 +107,12 @@ render_as_knit_button <- function() {
   if (is.null(request$knit) && is.null(generator)) {
     return(render_formats())
   }
-  # A quiet render, or one in another process, gives no sign of when pandoc begins.
+  # A quiet render, or one in another process, gives no sign of when pandoc begins, so the
+  # usual kinds of file count as written from the start.
   if (!is.null(request$knit) || isTRUE(request$site$uses_new_sessions)) {
     log_extensions(c("tex", "html"))
   }
+  request$log_file <- log_file
   setwd(dirname(request$input))
   if (is.null(generator)) {
     render_with_knit_function(request, params)

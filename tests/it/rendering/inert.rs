@@ -157,3 +157,38 @@ fn a_failure_is_placed_in_the_original_and_not_in_the_copy() {
     assert_has(&error, &["sub/a.Rmd, frontmatter, line 8:"]);
     assert_lacks(&error, &["a.qmd"]);
 }
+
+#[test]
+#[ignore = "needs Quarto"]
+fn code_that_any_inherited_setting_hides_stays_hidden() {
+    let mut fixture = Fixture::new();
+    let text = "---\nformat: gfm\n---\n\n```{r}\nsecret\n```\n";
+    let config = json!({ "profile": { "default": "public" } });
+    let files = [("a.qmd", text), ("_quarto-public.yml", "execute: {echo: false}\n")];
+    let project = fixture.project(json!({ "config": config }), &files);
+    fixture.files_of(&project, json!({ "input": "a.qmd" }));
+    assert_lacks(&project.read("a.md"), &["secret"]);
+
+    let config = json!({ "format": { "rst": { "echo": false } } });
+    let project = fixture.project(json!({ "config": config }), &files[..1]);
+    fixture.files_of(&project, json!({ "input": "a.qmd" }));
+    fixture.files_of(&project, json!({ "input": "a.qmd", "to": "rst" }));
+    assert_has(&project.read("a.md"), &["secret"]);
+    assert_lacks(&project.read("a.rst"), &["secret"]);
+}
+
+#[test]
+#[ignore = "needs Quarto"]
+fn quarto_is_left_no_include_of_its_own() {
+    let mut fixture = Fixture::new();
+    let files = [
+        ("a.qmd", "Text\n\n{{< include\t_part.txt >}}\n"),
+        ("_part.txt", "---\nfilters: [missing.py]\n---\n"),
+    ];
+    let project = fixture.project(json!({}), &files);
+    let arguments = json!({ "input": "a.qmd", "to": "gfm" });
+    assert_eq!(fixture.files_of(&project, arguments.clone()), ["a.md"]);
+    std::fs::write(project.root.join("a.qmd"), "{{< include _part.txt >}}\n").unwrap();
+    std::fs::write(project.root.join("_part.txt"), b"caf\xe9\n").unwrap();
+    assert_has(&fixture.failure_of(&project, arguments), &["_part.txt could not be made inert"]);
+}

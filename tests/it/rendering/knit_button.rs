@@ -83,7 +83,14 @@ fn a_page_lands_in_its_site_and_the_users_files_stay() {
     // This copies `a_files` onto the copy that the first render published.
     let reply = render(&mut fixture, "index.Rmd", json!({}));
     assert_eq!(outputs(&fixture, &reply), ["public/index.html"]);
+    assert_has(&fixture.folder.read("public/a.html"), &["Id 007"]);
+    let error = fixture.render("b.Rmd", &format!("{HEADER}`r nothing`\n"), json!({})).error();
+    assert_has(&error, &["b.Rmd, cell 0, line 5", "nothing"]);
     own.iter().for_each(|name| assert_eq!(fixture.folder.read(name), "mine", "{name}"));
+
+    let formats = "---\ntitle: T\noutput: {html_document: default, slidy_presentation: default}\n---\n\n```{r}\ncat('.', file = 'runs', append = TRUE)\n```\n";
+    fixture.render("b.Rmd", formats, json!({ "format": "all" })).ok();
+    assert_eq!(fixture.folder.read("runs"), "..");
 
     let reply = fixture.render("_draft.Rmd", HEADER, json!({}));
     assert_eq!(outputs(&fixture, &reply), ["_draft.html"]);

@@ -254,3 +254,18 @@ fn the_next_render_brings_them_back_if_the_watcher_is_killed_too() {
     fixture.server.call("render_document", json!({ "file_path": path })).ok();
     assert!(own.iter().all(is_intact));
 }
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs R"]
+fn backups_outlast_a_folder_that_is_away() {
+    let mut fixture = Fixture::new();
+    fixture.folder.write("here/a_files/data.csv", "mine");
+    let code = "unlink('a_files', recursive = TRUE)\nfile.rename(getwd(), '../away')\nstop('boom')";
+    let text = format!("---\ntitle: T\n---\n\n```{{r}}\n{code}\n```\n");
+    let error = fixture.render("here/a.Rmd", &text, json!({})).error();
+    assert_has(&error, &["could not be put back", "here is gone"]);
+    std::fs::rename(fixture.folder.path("away"), fixture.folder.path("here")).unwrap();
+    fixture.render("here/a.Rmd", "---\ntitle: T\n---\n", json!({})).ok();
+    assert_eq!(fixture.folder.read("here/a_files/data.csv"), "mine");
+}
