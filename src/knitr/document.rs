@@ -8,7 +8,9 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 
 use super::prose::ProseIndex;
-use super::{Cell, Chunk, Fingerprint, FrontMatter, PlacedChunk, Prose, Stop, TooLarge, Value};
+use super::{
+    Cell, Chunk, Fingerprint, FrontMatter, Include, PlacedChunk, Prose, Stop, TooLarge, Value,
+};
 use crate::syntax::fence::{Role, fence_lines};
 use crate::syntax::{self, AstNode, BOM, Block, FenceError, LineEnding, Parse, make};
 
@@ -45,6 +47,7 @@ pub struct Document {
     uses_knitr: OnceLock<bool>,
     pub(super) prose_index: OnceLock<ProseIndex>,
     pub(super) fingerprints: OnceLock<Arc<[Fingerprint]>>,
+    pub(super) includes: OnceLock<Vec<Include>>,
     pub(super) stops: OnceLock<Vec<Stop>>,
     /// What [`Self::as_knitted`] returns, if that is not this document itself.
     knitted: OnceLock<Option<Box<Self>>>,
@@ -122,6 +125,7 @@ impl Document {
             uses_knitr: OnceLock::new(),
             prose_index: OnceLock::new(),
             fingerprints: OnceLock::new(),
+            includes: OnceLock::new(),
             stops: OnceLock::new(),
             knitted: OnceLock::new(),
         }
@@ -254,18 +258,5 @@ impl Document {
             self.chunks().map(|it| it.chunk.engine()).find(|it| matches!(*it, "r" | "R" | "julia"))
         };
         matches!(engine.or(named).or_else(by_chunks), Some("knitr" | "r" | "R"))
-    }
-
-    /// Whether a chunk is evaluated, as far as its options and the YAML header tell without
-    /// running R.
-    pub fn evaluates(&self, chunk: &Chunk) -> Option<bool> {
-        let default = || {
-            let paths = [&["execute", "eval"][..], &["knitr", "opts_chunk", "eval"]];
-            paths
-                .into_iter()
-                .filter(|_| self.dialect == Dialect::Quarto)
-                .find_map(|path| self.setting(path))
-        };
-        chunk.options().value("eval").or_else(default).map_or(Some(true), Value::as_bool)
     }
 }

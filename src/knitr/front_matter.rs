@@ -17,13 +17,15 @@ pub struct FrontMatter(Arc<FrontMatterData>);
 struct FrontMatterData {
     green: GreenNode,
     value: OnceLock<Result<Value, YamlError>>,
+    quarto_value: OnceLock<Value>,
     prose: OnceLock<GreenNode>,
 }
 
 impl FrontMatter {
     pub(crate) fn new(open: &str, yaml: &str, close: &str) -> Self {
         let green = make::front_matter(open, yaml, close);
-        Self(Arc::new(FrontMatterData { green, value: OnceLock::new(), prose: OnceLock::new() }))
+        let (value, quarto_value, prose) = Default::default();
+        Self(Arc::new(FrontMatterData { green, value, quarto_value, prose }))
     }
 
     pub(crate) fn green(&self) -> &GreenNode {
@@ -74,5 +76,11 @@ impl FrontMatter {
             yaml::load(text.strip_suffix('\r').unwrap_or(text))
         };
         self.0.value.get_or_init(load).as_ref()
+    }
+
+    /// The header as Quarto reads it, where `no` and `y` are text. Null if it is invalid.
+    pub fn quarto_value(&self) -> &Value {
+        let load = || yaml::load_as(&self.yaml(), yaml::Schema::Quarto).unwrap_or(Value::Null);
+        self.0.quarto_value.get_or_init(load)
     }
 }

@@ -48,7 +48,7 @@ pub struct Include {
 impl Document {
     /// The files that the document names outright. A path that R code computes is left out.
     pub fn includes(&self) -> Vec<Include> {
-        self.includes_in(0..self.text().len())
+        self.includes.get_or_init(|| self.includes_in(0..self.text().len())).clone()
     }
 
     pub(crate) fn includes_in(&self, range: Range<usize>) -> Vec<Include> {

@@ -10,7 +10,7 @@ use super::layout::Project;
 use super::quarto::InheritedSettings;
 use super::settings_file::{SettingsError, SettingsReader};
 use super::survey::Survey;
-use crate::knitr::{Chunk, Dialect, Document, Include, IncludeKind, Value};
+use crate::knitr::{Chunk, Dialect, Document, FrontMatter, Include, IncludeKind, Value};
 
 /// A document with all that decides how its code is evaluated. It owns its data.
 #[derive(Clone, Debug)]
@@ -27,6 +27,8 @@ pub struct DocumentContext {
     pub(super) quarto_project: Option<Arc<Project>>,
     /// What is wrong in the `_metadata.yml` and other files that a `.qmd` reads on its own.
     own_errors: Vec<SettingsError>,
+    /// What the document itself says under `jupyter`.
+    written_jupyter: Option<Value>,
     /// The `eval` of a chunk that has none.
     default_eval: Option<bool>,
     /// The one language that a Jupyter kernel runs, if that is told without looking for kernels.
@@ -40,7 +42,7 @@ impl Survey<'_> {
         let is_quarto = document.dialect() == Dialect::Quarto;
         let quarto_project = is_quarto.then(|| self.quarto_project_of(path)).flatten();
         let base = quarto_base(&member, quarto_project.as_deref());
-        let follows = if is_quarto { |kind| kind == IncludeKind::Shortcode } else { |_| false };
+        let follows = |kind| kind == IncludeKind::Shortcode;
         let expansion = Expansion::of(&member, &base, self.files(), follows);
         let mut context = DocumentContext {
             settings: InheritedSettings::of_header(document),
@@ -49,6 +51,7 @@ impl Survey<'_> {
             expansion,
             quarto_project,
             own_errors: Vec::new(),
+            written_jupyter: None,
             default_eval: Some(true),
             kernel_language: None,
         };
@@ -101,15 +104,17 @@ impl DocumentContext {
     fn inherit(&mut self, mut reader: SettingsReader) {
         let project = self.rendering_project().cloned();
         let config = project.as_ref().and_then(|it| Some((&*it.root, it.quarto_config()?)));
-        let starts = self.expansion.stretches.iter().filter(|it| it.range.start == 0);
-        let documents = starts.map(|it| &*it.member.document);
+        let written = self.expansion.written_settings();
+        self.written_jupyter =
+            written.iter().rfind(|it| it.key == "jupyter").map(|it| it.value.clone());
         self.settings =
-            InheritedSettings::of_quarto(self.member.folder(), documents, config, &mut reader);
+            InheritedSettings::of_quarto(self.member.folder(), written, config, &mut reader);
         self.own_errors = reader.errors;
 
-        let header = InheritedSettings::header_of(&self.member.document);
+        let header =
+            self.member.document.front_matter().map_or(&Value::Null, FrontMatter::quarto_value);
         let of_project = project.as_ref().map_or(&Value::Null, |it| it.settings());
-        self.engine = Engine::of_quarto(&header, of_project, self.languages());
+        self.engine = Engine::of_quarto(header, of_project, self.languages());
         self.default_eval = match self.engine {
             Engine::Knitr => {
                 self.settings.knitr_chunk_defaults().get("eval").and_then(Value::as_bool)
@@ -136,18 +141,15 @@ impl DocumentContext {
     }
 
     /// What `jupyter` says in the header, or else in the project. `_metadata.yml` has no say.
-    fn jupyter_setting(&self) -> Option<Value> {
-        let starts = self.expansion.stretches.iter().rev().filter(|it| it.range.start == 0);
-        let mut headers = starts.map(|it| InheritedSettings::header_of(&it.member.document));
-        let in_project = || self.rendering_project()?.settings().get("jupyter").cloned();
-        headers.find_map(|header| header.get("jupyter").cloned()).or_else(in_project)
+    fn jupyter_setting(&self) -> Option<&Value> {
+        let in_project = || self.rendering_project()?.settings().get("jupyter");
+        self.written_jupyter.as_ref().or_else(in_project)
     }
 
     /// The kernel that the `jupyter` setting names, in any of its three forms.
     pub fn jupyter_kernel(&self) -> Option<String> {
         let setting = self.jupyter_setting()?;
-        let name =
-            setting.at(&["kernelspec", "name"]).or(setting.get("kernel")).unwrap_or(&setting);
+        let name = setting.at(&["kernelspec", "name"]).or(setting.get("kernel")).unwrap_or(setting);
         name.as_text().map(str::to_owned)
     }
 

@@ -4,8 +4,11 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::files::{Files, Member};
-use crate::knitr::{Dialect, Include, IncludeKind};
+use crate::knitr::yaml::{self, Schema};
+use crate::knitr::{Dialect, Include, IncludeKind, Pair, Value};
 use crate::limits::{DOCUMENT_BYTES, DOCUMENT_PIECES, NESTING};
 
 /// The folders from which the paths in a document, and in all that it pulls in, count.
@@ -77,6 +80,25 @@ impl Expansion {
         splicer.add(Arc::new(outermost.clone()), None);
         splicer.result
     }
+
+    /// The entries of all headers and of the YAML blocks below them, in order, as Quarto reads them.
+    pub(super) fn written_settings(&self) -> Vec<Pair> {
+        let mut blocks: HashMap<&Path, Vec<Range<usize>>> = HashMap::default();
+        let mut pairs = Vec::new();
+        for Stretch { member, range, .. } in &self.stretches {
+            let document = &member.document;
+            let header = document.front_matter().filter(|_| range.start == 0);
+            pairs.extend(header.iter().flat_map(|it| it.quarto_value().pairs()).cloned());
+            let blocks =
+                blocks.entry(&member.path).or_insert_with(|| document.yaml_blocks().collect());
+            let first = blocks.partition_point(|block| block.start < range.start);
+            for block in blocks[first..].iter().take_while(|block| block.start < range.end) {
+                let settings = yaml::load_as(&document.text()[block.clone()], Schema::Quarto);
+                pairs.extend(settings.iter().flat_map(Value::pairs).cloned());
+            }
+        }
+        pairs
+    }
 }
 
 struct Splicer<'a> {
@@ -100,7 +122,8 @@ impl Splicer<'_> {
         };
         self.open.push(member.path.clone());
         self.bytes += document.text().len();
-        let has_shortcodes = memchr::memmem::find(document.text().as_bytes(), b"{{<").is_some();
+        let has_shortcodes = document.dialect() == Dialect::Quarto
+            && memchr::memmem::find(document.text().as_bytes(), b"{{<").is_some();
         let mut includes = if has_shortcodes { document.includes() } else { Vec::new() };
         includes.retain(|it| it.kind.is_shortcode() && (self.follows)(it.kind));
         let mut done = 0;

@@ -4,9 +4,28 @@ use std::path::{Path, PathBuf};
 
 use super::config::{METADATA_KEYS, QuartoConfig, join_as_text, metadata_file_names};
 use super::merge::{execute_options, mapping, merged, merged_file, with_format_mappings, with_key};
-use crate::knitr::yaml::{self, Schema};
+use crate::knitr::yaml::Schema;
 use crate::knitr::{Document, Pair, Value, names};
 use crate::project::settings_file::SettingsReader;
+
+/// Quarto drops any other format from a book.
+const BOOK_FORMATS: [&str; 15] = [
+    "asciidoc",
+    "asciidoctor",
+    "context",
+    "dashboard",
+    "docx",
+    "epub",
+    "epub2",
+    "epub3",
+    "html",
+    "html4",
+    "html5",
+    "latex",
+    "pdf",
+    "typst",
+    "email",
+];
 
 /// The settings that hold for a document when it is rendered to its first format.
 #[derive(Clone, Debug)]
@@ -26,16 +45,15 @@ impl InheritedSettings {
         Self { formats: Vec::new(), levels: Vec::new(), metadata, execute: Value::Null }
     }
 
-    /// Quarto's `resolveFormats`. `documents` are the document and the files that it includes.
-    pub(in crate::project) fn of_quarto<'a>(
+    /// Quarto's `resolveFormats`. `written` is what the document itself sets.
+    pub(in crate::project) fn of_quarto(
         folder: &Path,
-        documents: impl Iterator<Item = &'a Document>,
+        written: Vec<Pair>,
         project: Option<(&Path, &QuartoConfig)>,
         reader: &mut SettingsReader,
     ) -> Self {
         // Quarto reads all headers as one text, in which a repeated key replaces the earlier one.
-        let headers = documents.flat_map(|it| Self::header_of(it).pairs().to_vec());
-        let header = mapping(headers, |_, later| later.clone());
+        let header = mapping(written.into_iter(), |_, later| later.clone());
         let of_project =
             project.map_or(Value::Null, |(root, it)| rebased(&it.settings, root, folder, reader));
         let of_folders = of_folders(project.map_or(folder, |(root, _)| root), folder, reader);
@@ -44,9 +62,11 @@ impl InheritedSettings {
         let of_folders_only =
             format_names(&of_folders).into_iter().filter(|it| !formats.contains(it));
         formats.extend(of_folders_only.collect::<Vec<_>>());
-        if formats.is_empty() || project.is_some_and(|(_, config)| config.is_book()) {
+        let is_book = project.is_some_and(|(_, config)| config.is_book());
+        if formats.is_empty() || is_book {
             formats = format_names(&of_project);
         }
+        formats.retain(|format| !is_book || BOOK_FORMATS.contains(&base_format(format)));
         formats.extend(formats.is_empty().then(|| "html".to_owned()));
 
         let root = project.map_or(folder, |(root, _)| root);
@@ -61,12 +81,6 @@ impl InheritedSettings {
         });
         let levels = [of_extension].into_iter().chain(levels).collect();
         Self { formats, levels, metadata: Value::Null, execute: Value::Null }.for_format(0)
-    }
-
-    /// A `.qmd` file's header as Quarto reads it, where `no` and `y` are text.
-    pub(in crate::project) fn header_of(document: &Document) -> Value {
-        let text = &document.text()[document.yaml_range()];
-        yaml::load_as(text, Schema::Quarto).unwrap_or(Value::Null)
     }
 
     /// The same settings as they hold in another of the [formats](Self::formats), by its number.

@@ -159,6 +159,9 @@ impl Generated {
             self.write(&format!("{folder}pieces/{inner}"), &decoy);
             text += &format!("{{{{< include pieces/{outer} >}}}}\n\n");
         }
+        if self.chance(4) {
+            text += &format!("---\nfig-width: {}\n---\n\n", self.random.u8(2..9));
+        }
         let other = if engine.contains("jupyter") { self.pick(&["r", "bash"]) } else { "bash" };
         text += &self.chunk(other);
         self.write(name, &text);

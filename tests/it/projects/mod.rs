@@ -38,7 +38,10 @@ fn our_reading_of_generated_projects_equals_quarto_inspect() {
             assert_eq!(theirs["engines"], json!([context.engine.name()]), "{about}");
 
             let formats = theirs["formats"].as_object().unwrap();
-            assert_eq!(formats.keys().next(), context.settings.formats().first(), "{about}");
+            // A book has no format at all if it asks only for slides.
+            if let Some(first) = formats.keys().next() {
+                assert_eq!(first, &context.settings.formats()[0], "{about}");
+            }
             for (number, format) in context.settings.formats().iter().enumerate() {
                 // A book or a website drops the formats that it cannot make.
                 let Some(format) = formats.get(format) else { continue };

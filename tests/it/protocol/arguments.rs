@@ -40,6 +40,7 @@ fn arguments_are_read_leniently_but_never_ignored() {
 }
 
 #[test]
+#[ignore = "needs Quarto"]
 fn objects_may_come_as_json_text() {
     let (folder, mut server) = (Folder::new(), Server::start());
     let path = folder.write("doc.Rmd", "");
