@@ -23,10 +23,11 @@ enum QuartoImplicit {
     True,
     #[regex("false|False|FALSE")]
     False,
-    #[regex("0x[0-9a-fA-F]+", |_| 16)]
-    #[regex("0o[0-7]+", |_| 8)]
+    #[regex("[-+]?0x[0-9a-fA-F_]+", |_| 16)]
+    #[regex("[-+]?0o[0-7_]+", |_| 8)]
+    #[regex("[-+]?0b[01_]+", |_| 2)]
     Prefixed(u32),
-    #[regex(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")]
+    #[regex(r"[-+]?([0-9][0-9_]*(\.[0-9_]*)?|\.[0-9_]+)([eE][-+]?[0-9]+)?")]
     Decimal,
 }
 
@@ -73,12 +74,17 @@ impl Schema {
 fn quarto_implicit(text: &str) -> Option<Value> {
     let mut lexer = QuartoImplicit::lexer(text);
     let Some(token) = lexer.next() else { return Some(Value::Null) };
+    let digits = || (!text.ends_with('_')).then(|| text.replace('_', ""));
     let number = match token.ok().filter(|_| lexer.remainder().is_empty())? {
         QuartoImplicit::Null => return Some(Value::Null),
         QuartoImplicit::True => return Some(Value::Bool(true)),
         QuartoImplicit::False => return Some(Value::Bool(false)),
-        QuartoImplicit::Prefixed(radix) => f64::from(u32::from_str_radix(&text[2..], radix).ok()?),
-        QuartoImplicit::Decimal => text.parse().ok().filter(|it: &f64| it.is_finite())?,
+        QuartoImplicit::Prefixed(radix) => {
+            let digits = digits()?;
+            let (sign, prefixed) = digits.split_at(digits.find('0')?);
+            i64::from_str_radix(&format!("{sign}{}", &prefixed[2..]), radix).ok()? as f64
+        }
+        QuartoImplicit::Decimal => digits()?.parse().ok().filter(|it: &f64| it.is_finite())?,
     };
     Some(Value::Number(number, text.to_owned()))
 }

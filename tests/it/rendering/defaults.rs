@@ -92,13 +92,13 @@ fn a_file_from_an_earlier_release_reads_the_same() {
     let written = "author:\n- name: 'Zoë: \"Z\"'\n  id: \"007\"\n\"n\": \"no\"\ntoc: true\nratio: 1.0\n\
         big: 9007199254740993\nnone: null\nlines: \"a\\nb\\n\"\nempty: {}\n";
     let by_hand = "base: &base {a: 1, b: 2}\nover: {<<: *base, b: 3}\nlang: no\ndate: 2024-01-02\n\
-        size: 1e3\ncode: !expr f()\n2024: year\n";
+        size: 1e3\ncode: !expr f()\n2024: year\nnumbers: [1_000, 0b11, -0x1F]\n";
     fixture.folder.write("config/defaults.yml", format!("{written}{by_hand}"));
     let expected = json!({
         "author": [{ "name": "Zoë: \"Z\"", "id": "007" }], "n": "no", "toc": true, "ratio": 1.0,
         "big": 9_007_199_254_740_993_u64, "none": null, "lines": "a\nb\n", "empty": {},
         "base": { "a": 1, "b": 2 }, "over": { "a": 1, "b": 3 }, "lang": "no", "date": "2024-01-02",
-        "size": 1000.0, "code": "f()", "2024": "year",
+        "size": 1000.0, "code": "f()", "2024": "year", "numbers": [1000, 3, -31],
     });
     assert_eq!(fixture.json("quarto_defaults_get", json!({}))["metadata"], expected);
 }
