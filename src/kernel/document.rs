@@ -9,11 +9,12 @@ use super::error::KernelError;
 use super::host::StartedKernel;
 use super::instance::Kernel;
 use super::language::Language;
-use super::launch::choose_spec;
+use super::launch::{LaunchContext, choose_spec};
 use super::outcome::ExitReason;
-use super::plan::{ExecutionPlan, Step};
+use super::plan::{ExecutionPlan, Routing, Step};
 use super::queue::Queue;
 use super::route::{self, KernelKey};
+use super::tasks::off_thread;
 use crate::process::Scratch;
 use crate::store::lock;
 
@@ -28,13 +29,21 @@ pub(crate) struct DocumentKernels {
 
 #[derive(Debug, Default)]
 struct State {
-    own: Vec<(KernelKey, Arc<Kernel>)>,
+    own: Vec<OwnKernel>,
     /// While there is one, it runs every step and we have no kernels of our own.
     attached: Option<Arc<Kernel>>,
     /// The R kernel that ran all the steps while the document had R. If the R is edited out, the
     /// caller must be told that the objects have stayed behind in it.
     last_knitr_kernel: Weak<Kernel>,
     shutdown_count: u64,
+}
+
+#[derive(Clone, Debug)]
+struct OwnKernel {
+    key: KernelKey,
+    /// What it was started from.
+    context: Arc<LaunchContext>,
+    kernel: Arc<Kernel>,
 }
 
 /// One kernel as `get_kernel_state` shows it.
@@ -64,16 +73,22 @@ pub(crate) struct Attachment {
 /// The kernel for a step.
 pub(super) struct ChosenKernel {
     pub kernel: Arc<Kernel>,
-    /// Why the kernel that it replaces had died, if it replaces one.
-    pub predecessor_exit: Option<ExitReason>,
+    pub predecessor: Option<Predecessor>,
     /// Why knitr is running the step instead of its language's own kernel, if it is.
     pub fallback_cause: Option<KernelError>,
+}
+
+/// What became of the kernel that a new one replaces.
+pub(super) enum Predecessor {
+    Died(ExitReason),
+    /// The project has changed in this way, so a render would start the interpreter differently.
+    Outdated(String),
 }
 
 impl DocumentKernels {
     fn kernels(&self) -> Vec<Arc<Kernel>> {
         let state = lock(&self.state);
-        state.own.iter().map(|(_, kernel)| kernel).chain(&state.attached).cloned().collect()
+        state.own.iter().map(|own| &own.kernel).chain(&state.attached).cloned().collect()
     }
 
     pub async fn status(&self) -> Vec<KernelStatus> {
@@ -117,8 +132,8 @@ impl DocumentKernels {
         let (ending, fresh) = {
             let mut state = lock(&self.state);
             state.require_own()?;
-            let copy = |(key, old): &(KernelKey, Arc<Kernel>)| {
-                Ok((key.clone(), Kernel::new(old.host.fresh_copy()?)))
+            let copy = |old: &OwnKernel| {
+                Ok(OwnKernel { kernel: Kernel::new(old.kernel.host.fresh_copy()?), ..old.clone() })
             };
             let fresh = state.own.iter().map(copy).collect::<Result<Vec<_>, KernelError>>()?;
             let ending = state.release_all(ExitReason::Restarted);
@@ -129,7 +144,7 @@ impl DocumentKernels {
             return Err(KernelError::NotStarted);
         }
         ending.await;
-        for (_, kernel) in fresh {
+        for OwnKernel { kernel, .. } in fresh {
             if let Err(mut error) = kernel.start().await {
                 self.forget(&kernel);
                 if let KernelError::FailedToStart { is_restart, .. } = &mut error {
@@ -202,7 +217,7 @@ impl DocumentKernels {
 
     pub(super) fn forget(&self, kernel: &Arc<Kernel>) {
         let mut state = lock(&self.state);
-        state.own.retain(|(_, other)| !Arc::ptr_eq(other, kernel));
+        state.own.retain(|other| !Arc::ptr_eq(&other.kernel, kernel));
         state.attached.take_if(|other| Arc::ptr_eq(other, kernel));
     }
 
@@ -224,7 +239,7 @@ impl DocumentKernels {
 
     /// Whether every step goes through knitr, whichever kernels are installed.
     pub(super) fn uses_knitr(&self, plan: &ExecutionPlan) -> bool {
-        lock(&self.state).attached.as_ref().map_or(plan.uses_knitr, |kernel| kernel.uses_knitr())
+        lock(&self.state).attached.as_ref().map_or(plan.uses_knitr(), |kernel| kernel.uses_knitr())
     }
 
     /// The kernel for a step. A new one has not been started yet.
@@ -244,16 +259,19 @@ impl DocumentKernels {
                 let (wanted, has) = (step.language.clone(), kernel.host.language().clone());
                 return Err(KernelError::OtherLanguage { wanted, has });
             }
-            return Ok(ChosenKernel { kernel, predecessor_exit: None, fallback_cause: None });
+            return Ok(ChosenKernel { kernel, predecessor: None, fallback_cause: None });
         }
         let key = KernelKey::of(plan, step);
         let missing = match self.own_kernel(&key, plan, scratch).await {
-            Err(missing @ KernelError::NotInstalled { .. }) if !plan.uses_knitr => missing,
+            Err(error) if error.is_missing_kernel() => error,
             chosen => return chosen,
         };
-        let Some(key) = key.knitr_fallback(step) else { return Err(missing) };
+        if plan.routing == Routing::Julia && key.language == Language::Julia {
+            return Err(KernelError::NoKernelForJuliaEngine);
+        }
+        let Some(key) = key.knitr_fallback(plan, step) else { return Err(missing) };
         match self.own_kernel(&key, plan, scratch).await {
-            Err(KernelError::NotInstalled { .. }) => Err(missing),
+            Err(error) if error.is_missing_kernel() => Err(missing),
             chosen => Ok(ChosenKernel { fallback_cause: Some(missing), ..chosen? }),
         }
     }
@@ -265,42 +283,54 @@ impl DocumentKernels {
         plan: &ExecutionPlan,
         scratch: &Scratch,
     ) -> Result<ChosenKernel, KernelError> {
-        let (mut predecessor_exit, shutdown_count) = (None, self.shutdown_count());
-        let found = lock(&self.state).find(key);
-        if let Some(kernel) = found {
-            predecessor_exit = kernel.host.exit_reason().await;
-            if predecessor_exit.is_none() {
-                return Ok(ChosenKernel { kernel, predecessor_exit, fallback_cause: None });
+        let shutdown_count = self.shutdown_count();
+        let context = Arc::new(plan.launch_context(&key.language));
+        let (old, mut predecessor) = (lock(&self.state).find(key), None);
+        if let Some(old) = &old {
+            // A header that cannot be read may give the same context once it is mended.
+            let change = context.change_since(&old.context).filter(|_| !plan.has_broken_header());
+            let exit_reason = old.kernel.host.exit_reason().await;
+            predecessor = exit_reason.map(Predecessor::Died).or(change.map(Predecessor::Outdated));
+            if predecessor.is_none() {
+                let kernel = Arc::clone(&old.kernel);
+                return Ok(ChosenKernel { kernel, predecessor, fallback_cause: None });
             }
-            self.forget(&kernel);
         }
-        let context = plan.launch_context(&key.language);
-        let spec = choose_spec(&context).await?;
-        let name = spec.name.clone();
-        let host = StartedKernel::new(spec, context, scratch)
-            .map_err(|error| KernelError::failed_start(&name, &key.language, &error.to_string()))?;
+        let (for_host, scratch) = (LaunchContext::clone(&context), scratch.clone());
+        let choosing = off_thread(move || {
+            let spec = choose_spec(&for_host)?;
+            let (name, language) = (spec.name.clone(), spec.language.clone());
+            StartedKernel::new(spec, for_host, &scratch)
+                .map_err(|error| KernelError::failed_start(&name, &language, &error.to_string()))
+        });
+        let host = choosing.await?;
+        // The old kernel goes only now, so that its objects outlast a project that is half set up.
+        if let Some(old) = old {
+            self.forget(&old.kernel);
+            drop(old.kernel.release(ExitReason::Replaced));
+        }
         let mut state = lock(&self.state);
         if state.shutdown_count != shutdown_count {
             return Err(KernelError::ShutDown);
         }
         // A restart may have put a kernel there meanwhile.
-        let kernel = state.find(key).unwrap_or_else(|| {
-            let kernel = Kernel::new(Box::new(host));
-            state.own.push((key.clone(), Arc::clone(&kernel)));
-            kernel
+        let OwnKernel { kernel, .. } = state.find(key).unwrap_or_else(|| {
+            let own = OwnKernel { key: key.clone(), context, kernel: Kernel::new(Box::new(host)) };
+            state.own.push(own.clone());
+            own
         });
-        Ok(ChosenKernel { kernel, predecessor_exit, fallback_cause: None })
+        Ok(ChosenKernel { kernel, predecessor, fallback_cause: None })
     }
 
     /// Ends the kernels that an edit has made obsolete, now that `kernel` is ready to take over.
     /// Returns what to tell the caller if the document's objects have stayed behind in another.
     pub(super) fn switch_to(&self, plan: &ExecutionPlan, kernel: &Arc<Kernel>) -> Option<String> {
         let mut state = lock(&self.state);
-        let obsolete = state.own.extract_if(.., |(key, _)| key.is_obsolete(plan));
-        let obsolete: Vec<_> = obsolete.map(|(_, old)| old).collect();
+        let obsolete = state.own.extract_if(.., |own| own.key.is_obsolete(plan));
+        let obsolete: Vec<_> = obsolete.map(|own| own.kernel).collect();
         obsolete.iter().for_each(|old| drop(old.release(ExitReason::Replaced)));
         let mut left_for_r = None;
-        if plan.uses_knitr {
+        if plan.uses_knitr() {
             state.last_knitr_kernel = Arc::downgrade(kernel);
         } else if !kernel.uses_knitr() {
             let last = std::mem::take(&mut state.last_knitr_kernel).upgrade();
@@ -309,7 +339,7 @@ impl DocumentKernels {
         let names = obsolete.iter().map(|old| old.name()).collect::<Vec<_>>().join(" and ");
         let (cause, old, fate) = if obsolete.is_empty() {
             ("The document no longer has R", left_for_r.as_ref()?.name(), "is now only for R code")
-        } else if plan.uses_knitr && obsolete.iter().any(|old| !old.uses_knitr()) {
+        } else if plan.uses_knitr() && obsolete.iter().any(|old| !old.uses_knitr()) {
             ("The document now has R", names.as_str(), "was shut down")
         } else {
             ("The header's `jupyter:` has changed", names.as_str(), "was shut down")
@@ -322,8 +352,8 @@ impl DocumentKernels {
 }
 
 impl State {
-    fn find(&self, key: &KernelKey) -> Option<Arc<Kernel>> {
-        self.own.iter().find(|(other, _)| other == key).map(|(_, kernel)| Arc::clone(kernel))
+    fn find(&self, key: &KernelKey) -> Option<OwnKernel> {
+        self.own.iter().find(|own| own.key == *key).cloned()
     }
 
     fn require_own(&self) -> Result<(), KernelError> {
@@ -335,7 +365,7 @@ impl State {
 
     /// Takes effect at once. The future waits for the processes to be gone.
     fn release_all(&mut self, reason: ExitReason) -> impl Future<Output = ()> + Send + use<> {
-        let kernels = self.own.drain(..).map(|(_, kernel)| kernel).chain(self.attached.take());
+        let kernels = self.own.drain(..).map(|own| own.kernel).chain(self.attached.take());
         let endings: Vec<_> = kernels.map(|kernel| kernel.release(reason.clone())).collect();
         async {
             for ending in endings {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::language::Language;
 use super::outcome::ExitReason;
+use crate::project::SettingsError;
 
 /// Why a kernel did not become ready. It ends up in the message of a [`KernelError`].
 pub(super) type StartFailure = Box<dyn std::error::Error + Send + Sync>;
@@ -21,6 +22,17 @@ pub(crate) enum KernelError {
         if .installed.is_empty() { "(none found)".to_owned() } else { .installed.join(", ") }
     )]
     NamedNotInstalled { name: String, installed: Vec<String> },
+    #[error(
+        "This document's Python is {python}, which has no ipykernel. Install it there: {python} -m pip install ipykernel",
+        python = .0.display()
+    )]
+    NoIpykernel(PathBuf),
+    #[error(
+        "Quarto renders this document with its own Julia engine, so render_document does not need IJulia. Running single chunks does, and no Julia kernel is installed. In Julia: using Pkg; Pkg.add(\"IJulia\")"
+    )]
+    NoKernelForJuliaEngine,
+    #[error("Nothing was run, since a render would stop at {0}. Mend that file first.")]
+    BrokenSettings(SettingsError),
     #[error(
         "Kernel failed to {} ({name}): {cause}\n{}",
         if *.is_restart { "restart" } else { "start" },
@@ -67,7 +79,9 @@ pub(crate) enum KernelError {
         "This was not run: {0} `eval` is neither true nor false, and only knitr can work out any other value, such as `!expr`. Write true or false; force=true runs a chunk regardless."
     )]
     UnclearEval(&'static str),
-    #[error("params can only be given to a document in R or Python. Set the values in a chunk.")]
+    #[error(
+        "params can only be given to a document that runs through knitr or in Python. Set the values in a chunk."
+    )]
     ParamsNotTaken,
     #[error(
         "Nothing was run: the params would be ignored, because no Python chunk that is evaluated is tagged `parameters`. Add `#| tags: [parameters]` to the chunk that assigns their defaults."
@@ -119,6 +133,11 @@ impl KernelError {
         tracing::warn!(kernel = name, cause = cause.lines().next(), "failed to start");
         let (name, language, cause) = (name.to_owned(), language.clone(), cause.to_owned());
         Self::FailedToStart { is_restart: false, name, language, cause }
+    }
+
+    /// Whether the language has no kernel, so that knitr might run its code instead.
+    pub(super) fn is_missing_kernel(&self) -> bool {
+        matches!(self, Self::NotInstalled { .. } | Self::NoIpykernel(_))
     }
 
     /// Whether the steps after this one could still run.

@@ -27,6 +27,11 @@ pub(crate) enum Output {
 pub(crate) enum RunEvent {
     /// With the step's position among those of the run.
     StepStarted(usize),
+    /// The step is the first to run in a kernel that we have started.
+    NewKernel {
+        name: String,
+        program: String,
+    },
     Output(Output),
     StepEnded(usize, Result<Outcome, KernelError>),
     /// An error means that the run never reached its first step.

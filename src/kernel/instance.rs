@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::engine::Engine;
 use super::error::{KernelError, StartFailure};
-use super::events::EventSender;
+use super::events::{EventSender, RunEvent};
 use super::host::{AttachedKernel, Console, Host, TICK, exit_of};
 use super::language::Language;
 use super::options::StepRequest;
@@ -36,6 +36,7 @@ pub(super) struct Kernel {
     /// None until the kernel is ready. It is locked while the kernel starts or runs our code.
     engine: Arc<tokio::sync::Mutex<Option<Engine>>>,
     is_ready: AtomicBool,
+    has_run_a_step: AtomicBool,
     /// Code that ignored an interrupt has outlasted its call, and is still running.
     is_stuck: AtomicBool,
     /// Set to interrupt that code again.
@@ -51,6 +52,7 @@ impl Kernel {
             host,
             engine: Arc::default(),
             is_ready: AtomicBool::new(false),
+            has_run_a_step: AtomicBool::new(false),
             is_stuck: AtomicBool::new(false),
             wants_interrupt: AtomicBool::new(false),
             released: CancellationToken::new(),
@@ -112,6 +114,8 @@ impl Kernel {
             () = sleep(START_LIMIT) => format!("it was not ready within {seconds} seconds"),
         };
         drop(self.host.release(ExitReason::FailedToStart(cause.clone())));
+        let program = self.host.program().map(|program| format!("\nIts program is {program}."));
+        let cause = cause + &program.unwrap_or_default();
         let printed = self.host.log_file().and_then(|log| last_words(&log).ok());
         Err(KernelError::failed_start(
             self.name(),
@@ -136,6 +140,11 @@ impl Kernel {
         stop: &CancellationToken,
         events: &EventSender,
     ) -> Result<Outcome, KernelError> {
+        let is_first = !self.has_run_a_step.swap(true, Ordering::Relaxed);
+        if let Some(program) = self.host.program().filter(|_| is_first) {
+            let (name, program) = (self.name().to_owned(), program.to_owned());
+            events.send(RunEvent::NewKernel { name, program }).await;
+        }
         let mut runner = StepRunner::new(&*self.host, request.options.timeout, stop, events);
         let mut guard = runner.wait_for_kernel(async { Ok(self.lock_engine().await) }).await?;
         let engine = guard.as_mut().ok_or(KernelError::NotStarted)?;

@@ -111,7 +111,7 @@ impl Kernels {
     ) -> Result<mpsc::Receiver<RunEvent>, KernelError> {
         let (events, receiver) = EventSender::channel();
         let (path, text_hash) =
-            (request.plan.path.clone(), xxh3_64(request.plan.text().as_bytes()));
+            (request.plan.path().to_owned(), xxh3_64(request.plan.text().as_bytes()));
         let has_steps = !request.steps.is_empty();
         // Whoever restarts expects to lose the objects.
         let restarts = request.options.batch.as_ref().is_some_and(|batch| batch.restarts);

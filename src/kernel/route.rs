@@ -1,7 +1,6 @@
 //! Which kernel a step goes to. Code never reaches another language's interpreter.
 
 use super::language::Language;
-use super::launch::language_of_kernel;
 use super::plan::{ExecutionPlan, Step};
 use crate::process;
 
@@ -22,7 +21,7 @@ pub(super) struct KernelKey {
 
 impl KernelKey {
     pub fn of(plan: &ExecutionPlan, step: &Step) -> Self {
-        let language = if plan.uses_knitr { Language::R } else { step.language.lowercased() };
+        let language = if plan.uses_knitr() { Language::R } else { step.language.lowercased() };
         Self { language, kernel_name: plan.kernel_name().map(str::to_owned) }
     }
 
@@ -30,12 +29,16 @@ impl KernelKey {
     pub fn is_obsolete(&self, plan: &ExecutionPlan) -> bool {
         // A header that cannot be read may name the same kernel once it is mended.
         !plan.has_broken_header()
-            && (plan.uses_knitr && self.language != Language::R
+            && (plan.uses_knitr() && self.language != Language::R
                 || self.kernel_name.as_deref() != plan.kernel_name())
     }
 
     /// The R kernel, as a fallback for a language that has no kernel installed but a knitr engine.
-    pub fn knitr_fallback(&self, step: &Step) -> Option<Self> {
+    /// There is none for the language of a document that Quarto does not run through knitr.
+    pub fn knitr_fallback(&self, plan: &ExecutionPlan, step: &Step) -> Option<Self> {
+        if plan.main_language().as_ref() == Some(&self.language) {
+            return None;
+        }
         let has_engine = match &step.language {
             Language::Julia => process::find("julia").is_some(),
             language => KNITR_ENGINES.split(' ').any(|engine| engine == language.name()),
@@ -46,11 +49,9 @@ impl KernelKey {
 
 /// The language of code that is given without one. `attached` is that of an attached kernel.
 pub(super) fn default_language(plan: &ExecutionPlan, attached: Option<&Language>) -> Language {
-    if plan.uses_knitr {
-        return Language::R;
-    }
     let of_first_step = || plan.steps.iter().find(|step| !plan.is_diagram(step));
-    (plan.kernel_name().and_then(language_of_kernel))
+    plan.main_language()
+        .or_else(|| plan.language_of_named_kernel())
         .or_else(|| of_first_step().map(|step| step.language.clone()))
         .or(attached.cloned())
         .unwrap_or(Language::R)

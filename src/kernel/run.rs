@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::document::{ChosenKernel, DocumentKernels};
+use super::document::{ChosenKernel, DocumentKernels, Predecessor};
 use super::error::KernelError;
 use super::events::{EventSender, RunEvent};
 use super::language::Language;
@@ -119,16 +119,28 @@ impl Run {
         self.wait_for_turn().await?;
         let (document, events) = (&self.document, &self.events);
         let RunRequest { plan, options, stop, scratch, .. } = &self.request;
-        // Under knitr an earlier chunk may have changed the default of `eval`, so knitr decides.
-        let is_ours_to_skip = !options.is_forced && !document.uses_knitr(plan);
-        if plan.is_diagram(step) || is_ours_to_skip && !plan.evaluates(step)? {
+        if plan.is_diagram(step) {
             return Ok(Outcome::Skipped);
         }
-        let ChosenKernel { kernel, predecessor_exit, fallback_cause } =
+        if let Some(reason) = plan.why_only_shown(step).filter(|_| !options.is_forced) {
+            events.lines(format!("[{reason}]")).await;
+            return Ok(Outcome::Skipped);
+        }
+        // Under knitr an earlier chunk may have changed the default of `eval`, so knitr decides.
+        let is_ours_to_skip = !options.is_forced && !document.uses_knitr(plan);
+        if is_ours_to_skip && !plan.evaluates(step)? {
+            return Ok(Outcome::Skipped);
+        }
+        let ChosenKernel { kernel, predecessor, fallback_cause } =
             self.unless_stopped(document.choose(plan, step, scratch)).await??;
-        if let Some(reason) = predecessor_exit {
-            let notice = "This is a new kernel, without the earlier objects: the last one died";
-            events.lines(format!("[{notice}, as {reason}.]")).await;
+        if let Some(predecessor) = predecessor {
+            let fate = match predecessor {
+                Predecessor::Died(reason) => format!("the last one died, as {reason}"),
+                Predecessor::Outdated(change) => format!("the last one was shut down, as {change}"),
+            };
+            events
+                .lines(format!("[This is a new kernel, without the earlier objects: {fate}.]"))
+                .await;
         }
         let started = self.unless_stopped(kernel.start()).await?;
         // A kernel that was restarted or shut down while it started has not failed to start.

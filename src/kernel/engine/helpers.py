@@ -68,6 +68,10 @@ def split_streams() -> None:
     session.send = send_in_pieces
 
 
+def set_variables(variables: "dict[str, str]") -> None:
+    os.environ.update(variables)
+
+
 def size_next_figures(width: "float | None", height: "float | None", dpi: "float | None") -> None:
     """Gives the next cell's figures a size, and afterwards puts back what the cell left alone."""
     try:

@@ -9,12 +9,13 @@ use super::python::Helper;
 use crate::kernel::error::KernelError;
 use crate::kernel::events::EventSender;
 use crate::kernel::host::{Host, TICK};
-use crate::kernel::jupyter::{Client, Ending};
+use crate::kernel::jupyter::{Client, Ending, Shown};
 use crate::kernel::language::Language;
 use crate::kernel::options::StepRequest;
 use crate::kernel::outcome::{CodeError, Outcome};
 use crate::kernel::step_runner::{Interrupt, PendingRequest, StepRunner};
 use crate::kernel::tasks::BoxFuture;
+use crate::project::Variables;
 
 const NO_RETICULATE: &str = "\n(This ran in a Jupyter kernel, which lacks reticulate's `r`. \
     A document with an R chunk, even an empty one, runs through knitr and has it.)";
@@ -25,6 +26,8 @@ pub(in crate::kernel) struct PlainEngine {
     is_python: bool,
     log: Option<GrowingFile>,
     given: Option<Arc<GivenParams>>,
+    /// As we last saw them. None in the user's kernel, whose variables we leave alone.
+    figure_variables: Option<Variables>,
 }
 
 /// The params of the latest batch. They hold until the `parameters` chunk is edited.
@@ -40,14 +43,21 @@ impl PlainEngine {
         if is_python {
             let log = log.as_ref().map(|path| path.to_string_lossy().into_owned());
             let set_up = Helper::SetUp { is_attached: host.is_attached(), log };
-            client.execute(&set_up.code(), true).await?;
+            client.execute(&set_up.code(), Shown::Nothing).await?;
             client.discard_until_done().await?;
             // A Python kernel that is not ipykernel cannot run the helpers, but can run chunks.
             if let Ending::Failed(error) = client.take_ending() {
                 tracing::warn!(kernel = host.name(), error.message, "could not set up IPython");
             }
         }
-        Ok(Self { client, is_python, log: log.map(GrowingFile::new), given: None })
+        let figure_variables = (!host.is_attached()).then(Variables::new);
+        Ok(Self {
+            client,
+            is_python,
+            log: log.map(GrowingFile::new),
+            given: None,
+            figure_variables,
+        })
     }
 
     pub(super) async fn run_step(
@@ -64,11 +74,13 @@ impl PlainEngine {
             log.forward_all(runner.events).await?;
         }
         let Some(mut error) = error? else { return Ok(Outcome::Ran) };
-        if !error.is_of_document && request.plan.tolerates_errors(request.step) {
+        if !error.is_of_document && request.plan.settings.tolerates_errors(request.step) {
             runner.events.lines(error.message).await;
             return Ok(Outcome::Ran);
         }
-        if request.plan.is_rmarkdown() && error.message == "NameError: name 'r' is not defined" {
+        if request.plan.settings.is_rmarkdown()
+            && error.message == "NameError: name 'r' is not defined"
+        {
             error.message += NO_RETICULATE;
         }
         Ok(Outcome::Failed(error))
@@ -106,7 +118,7 @@ impl PlainEngine {
         let given = Arc::new(GivenParams { values: values.clone(), chunk_code: chunk.text() });
         let names = values.keys().map(String::as_str).collect();
         let check = Helper::CheckParams { code: &given.chunk_code, names };
-        if let Some(error) = self.execute(&check.code(), true, runner).await? {
+        if let Some(error) = self.execute(&check.code(), Shown::Nothing, runner).await? {
             let chunk = chunk.chunk_number();
             return Ok(Some(CodeError { chunk, ..params_error(error) }));
         }
@@ -121,7 +133,7 @@ impl PlainEngine {
         runner: &mut StepRunner<'_>,
     ) -> Result<Option<CodeError>, KernelError> {
         let code = Helper::SetParams { params: &given.values }.code();
-        Ok(self.execute(&code, true, runner).await?.map(params_error))
+        Ok(self.execute(&code, Shown::Nothing, runner).await?.map(params_error))
     }
 
     async fn run_code(
@@ -129,17 +141,27 @@ impl PlainEngine {
         StepRequest { plan, step, .. }: &StepRequest<'_>,
         runner: &mut StepRunner<'_>,
     ) -> Result<Option<CodeError>, KernelError> {
-        if let Some(size) = plan.figure_size(step).filter(|_| self.is_python)
-            && let Some(error) =
-                self.execute(&Helper::SizeNextFigures(size).code(), true, runner).await?
-        {
-            let warning = format!("Warning: the figure size cannot be set: {}", error.message);
-            runner.events.lines(warning).await;
+        // An edit of the header must reach these variables without costing the kernel its objects.
+        let variables = plan.settings.figure_variables();
+        let has_changed = self.figure_variables.as_ref().is_some_and(|known| *known != variables);
+        let helpers = [
+            has_changed.then_some(Helper::SetVariables { variables: &variables }),
+            plan.settings.figure_size(step).map(Helper::SizeNextFigures),
+        ];
+        let is_python = self.is_python;
+        for helper in helpers.iter().flatten().filter(|_| is_python) {
+            if let Some(error) = self.execute(&helper.code(), Shown::Nothing, runner).await? {
+                let warning = format!("Warning: the figure size cannot be set: {}", error.message);
+                runner.events.lines(warning).await;
+            }
         }
+        self.figure_variables = self.figure_variables.take().map(|_| variables);
         // IPython drops blank lines at the top, and counts its lines from there.
         let code = step.text();
         let blank_lines = code.lines().take_while(|line| line.trim().is_empty()).count();
-        let error = self.execute(&code, false, runner).await?;
+        let hides_warnings = plan.settings.hides_warnings(step);
+        let shown = if hides_warnings { Shown::AllButWarnings } else { Shown::All };
+        let error = self.execute(&code, shown, runner).await?;
         Ok(error.map(|error| CodeError { line: error.line.map(|it| it + blank_lines), ..error }))
     }
 
@@ -147,10 +169,10 @@ impl PlainEngine {
     async fn execute(
         &mut self,
         code: &str,
-        is_silent: bool,
+        shown: Shown,
         runner: &mut StepRunner<'_>,
     ) -> Result<Option<CodeError>, KernelError> {
-        self.client.execute(code, is_silent).await?;
+        self.client.execute(code, shown).await?;
         runner.follow(&mut self.client).await?;
         let outcome = match self.client.take_ending() {
             Ending::Interrupted(_) | Ending::Dropped if runner.has_sent_interrupt() => {

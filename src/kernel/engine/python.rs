@@ -4,12 +4,14 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::kernel::plan::FigureSize;
+use crate::project::Variables;
 
 /// A function of `helpers.py`, and its arguments.
 #[derive(Debug, Serialize)]
 #[serde(tag = "function", content = "arguments", rename_all = "snake_case")]
 pub(super) enum Helper<'a> {
     SetUp { is_attached: bool, log: Option<String> },
+    SetVariables { variables: &'a Variables },
     SizeNextFigures(FigureSize),
     CheckParams { code: &'a str, names: Vec<&'a str> },
     SetParams { params: &'a Map<String, Value> },

@@ -32,6 +32,11 @@ pub(in crate::kernel) trait Host: Debug + Send + Sync {
     /// In lower case.
     fn language(&self) -> &Language;
 
+    /// The interpreter that we start, for the first reply to name.
+    fn program(&self) -> Option<&str> {
+        None
+    }
+
     /// Whether the process is the user's. They may be running code of their own in it, and we
     /// never end or restart it.
     fn is_attached(&self) -> bool;

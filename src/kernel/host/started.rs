@@ -72,6 +72,10 @@ impl Host for StartedKernel {
         &self.spec.language
     }
 
+    fn program(&self) -> Option<&str> {
+        self.spec.program()
+    }
+
     fn is_attached(&self) -> bool {
         false
     }

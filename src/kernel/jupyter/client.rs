@@ -15,6 +15,16 @@ use crate::kernel::language::Language;
 /// How long to wait on iopub for the status that goes with a reply, before asking again.
 const STATUS_DELAY: Duration = Duration::from_millis(50);
 
+/// How much of some code's output is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::kernel) enum Shown {
+    All,
+    /// Standard error is dropped.
+    AllButWarnings,
+    /// The request is silent, and triggers none of the hooks for a user's cell.
+    Nothing,
+}
+
 #[derive(Debug)]
 pub(in crate::kernel) struct Client {
     transport: Box<dyn Transport>,
@@ -58,14 +68,14 @@ impl Client {
         }
     }
 
-    /// Sends code. A silent request shows no value and triggers none of the hooks for a user's cell.
-    pub async fn execute(&mut self, code: &str, is_silent: bool) -> Result<(), KernelError> {
+    pub async fn execute(&mut self, code: &str, shown: Shown) -> Result<(), KernelError> {
+        let is_silent = shown == Shown::Nothing;
         let content = json!({
             "code": code, "silent": is_silent, "store_history": false, "user_expressions": {},
             "allow_stdin": false, "stop_on_error": false,
         });
         let id = self.request(Channel::Shell, "execute_request", content).await?;
-        self.execution = Some(Execution::new(id));
+        self.execution.insert(Execution::new(id)).hides_stderr = shown == Shown::AllButWarnings;
         Ok(())
     }
 

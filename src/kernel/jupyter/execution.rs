@@ -30,6 +30,7 @@ pub(super) struct Execution {
     id: String,
     /// The id of a later request, whose end shows that this one is over too.
     pub follow_up_id: Option<String>,
+    pub hides_stderr: bool,
     heard_at: Instant,
     has_started: bool,
     has_reply: bool,
@@ -43,6 +44,7 @@ impl Execution {
         Self {
             id,
             follow_up_id: None,
+            hides_stderr: false,
             heard_at: Instant::now(),
             has_started: false,
             has_reply: false,
@@ -89,6 +91,7 @@ impl Execution {
         match message.kind() {
             "execute_input" => self.has_started = true,
             "status" => self.is_idle |= is_idle,
+            "stream" if self.hides_stderr && content["name"] == "stderr" => {}
             "stream" => {
                 let Value::String(text) = content["text"].take() else { return Vec::new() };
                 return vec![Output::Text(text.into_bytes())];

@@ -10,7 +10,7 @@ mod sockets;
 mod traceback;
 mod transport;
 
-pub(super) use client::Client;
+pub(super) use client::{Client, Shown};
 pub(super) use connection::{ConnectionFile, random_name};
 pub(super) use execution::Ending;
 pub(super) use sockets::ZmqTransport;

@@ -7,89 +7,152 @@ mod reader;
 mod settings;
 mod step;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
-use serde::Serialize;
-use serde_json::Value as Json;
 
 use self::reader::read_steps;
-use self::settings::Settings;
+pub(super) use self::settings::{FigureSize, KnitrDefaults, Settings};
 pub(crate) use self::step::{Code, Step, StepLocation};
 use super::error::KernelError;
 use super::language::Language;
-use super::launch::LaunchContext;
-use crate::knitr::{Dialect, Document, Files, Stop, StopReason, Value};
+use super::launch::{LaunchContext, quarto_kernel_language};
+use crate::knitr::{Dialect, Document, Stop, StopReason, Value};
+use crate::project::{Engine, Survey, Variables};
 use crate::syntax::LineIndex;
 use crate::syntax::lines::normalised;
 
-/// In inches and dots an inch. What is not given stays as the kernel has it.
-#[derive(Debug, PartialEq, Serialize)]
-pub(super) struct FigureSize {
-    width: Option<f64>,
-    height: Option<f64>,
-    dpi: Option<f64>,
+/// Which kernels run a document's steps.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Routing {
+    /// One R kernel runs every step, through knitr.
+    Knitr,
+    /// An `.Rmd` without R needs no knitr, so each language has its own kernel.
+    ByLanguage,
+    /// Quarto's Jupyter engine runs only the chunks in its kernel's language.
+    Jupyter(Language),
+    /// Quarto's Julia engine has no kernel that we could drive, so IJulia stands in for it.
+    Julia,
+    /// Quarto runs nothing.
+    Markdown,
 }
 
 #[derive(Debug)]
 pub(crate) struct ExecutionPlan {
-    pub(super) path: PathBuf,
-    document: Arc<Document>,
     pub steps: Vec<Arc<Step>>,
     /// The files that `{{< include >}}` names and that cannot be read.
     pub missing: Vec<(StepLocation, String)>,
-    /// The document has R, or needs knitr for another reason, so one R kernel runs every step.
-    pub(super) uses_knitr: bool,
-    settings: Settings,
+    pub(super) routing: Routing,
+    pub(super) settings: Settings,
+    kernel_name: Option<String>,
 }
 
 impl ExecutionPlan {
-    pub fn new(path: &Path, document: Arc<Document>, files: &dyn Files) -> Self {
-        let settings = Settings::read(path, &document, files);
-        let (mut steps, missing) = read_steps(path, &document, &settings, files);
-        let is_r = |step: &Step| step.language == Language::R;
-        let uses_knitr = match document.dialect() {
-            Dialect::RMarkdown => {
-                let has_params = document.setting(&["params"]).is_some();
-                steps.iter().any(|it| is_r(it) || needs_knitr(it) || has_params && reads_params(it))
-            }
-            Dialect::Quarto => {
-                document.uses_knitr() || steps.iter().any(|it| it.chunk().is_some() && is_r(it))
-            }
+    /// `path` is the document's canonical path. This reads files, and may start Python to ask it.
+    pub fn new(
+        path: &Path,
+        document: &Arc<Document>,
+        survey: &Survey,
+    ) -> Result<Self, KernelError> {
+        let context = survey.context(path, document);
+        if let Some(error) = survey.settings_errors(&context).into_iter().next() {
+            return Err(KernelError::BrokenSettings(error));
+        }
+        let (steps, missing) = match document.dialect() {
+            Dialect::Quarto => read_steps(document, &context.expansion_with_listings(survey)),
+            Dialect::RMarkdown => read_steps(document, &context.expansion),
         };
-        // Each engine evaluates only its own inline code.
-        steps.retain(|step| step.chunk().is_some() || is_r(step) == uses_knitr);
-        let steps = steps.into_iter().map(Arc::new).collect();
-        Self { path: path.to_owned(), document, steps, missing, uses_knitr, settings }
+        let mut plan = Self {
+            steps: steps.into_iter().map(Arc::new).collect(),
+            missing,
+            routing: Routing::Markdown,
+            kernel_name: context.jupyter_kernel().or_else(|| kernel_named_in_rmd(document)),
+            settings: Settings { launch: survey.launch(&context), context },
+        };
+        plan.routing = plan.choose_routing();
+        let inline_language = plan.main_language();
+        plan.steps
+            .retain(|it| it.chunk().is_some() || Some(&it.language) == inline_language.as_ref());
+        Ok(plan)
     }
 
-    fn folder(&self) -> &Path {
-        self.path.parent().unwrap_or(&self.path)
+    fn choose_routing(&self) -> Routing {
+        let context = &self.settings.context;
+        match context.engine {
+            Engine::Knitr if self.settings.is_rmarkdown() => {
+                let has_params = self.settings.declared_params().is_some();
+                let needs_r = |step: &Arc<Step>| {
+                    step.language == Language::R
+                        || needs_knitr(step)
+                        || has_params && reads_params(step)
+                };
+                if self.steps.iter().any(needs_r) { Routing::Knitr } else { Routing::ByLanguage }
+            }
+            Engine::Knitr => Routing::Knitr,
+            Engine::Jupyter => {
+                let mut languages: Vec<_> =
+                    context.languages().map(|it| Language::named(it).lowercased()).collect();
+                languages.dedup();
+                let found =
+                    quarto_kernel_language(&self.launch_context(&Language::Python), &languages);
+                // If the named kernel is missing, the first chunk is to report that.
+                Routing::Jupyter(found.or(languages.into_iter().next()).unwrap_or(Language::Python))
+            }
+            Engine::Julia => Routing::Julia,
+            Engine::Markdown => Routing::Markdown,
+        }
+    }
+
+    pub(super) fn uses_knitr(&self) -> bool {
+        self.routing == Routing::Knitr
+    }
+
+    /// The language of the document's one kernel, which is also that of its inline code.
+    pub(super) fn main_language(&self) -> Option<Language> {
+        match &self.routing {
+            Routing::Knitr => Some(Language::R),
+            Routing::Jupyter(language) => Some(language.clone()),
+            Routing::Julia => Some(Language::Julia),
+            Routing::ByLanguage | Routing::Markdown => None,
+        }
+    }
+
+    /// The language of the kernel that the `jupyter` setting names.
+    pub(super) fn language_of_named_kernel(&self) -> Option<Language> {
+        self.kernel_name.as_ref()?;
+        quarto_kernel_language(&self.launch_context(&Language::Python), &[])
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.settings.context.member.path
+    }
+
+    fn document(&self) -> &Document {
+        &self.settings.context.member.document
     }
 
     pub(super) fn text(&self) -> &str {
-        self.document.text()
+        self.document().text()
     }
 
     /// How a language's kernel is to be started.
     pub(super) fn launch_context(&self, language: &Language) -> LaunchContext {
-        // knitr changes to `execute-dir` by itself, for each chunk.
-        let directory = self.settings.execute_dir().filter(|_| language != &Language::R);
+        let is_quartos_kernel = matches!(&self.routing, Routing::Jupyter(main) if main == language);
         LaunchContext {
             language: language.clone(),
-            kernel_name: self.kernel_name().map(str::to_owned),
-            directory: directory.unwrap_or(self.folder()).to_owned(),
-            project: self.settings.project().map(Path::to_owned),
+            kernel_name: self.kernel_name.clone(),
+            is_quartos_kernel,
+            launch: self.settings.launch.clone(),
+            figure_variables: match is_quartos_kernel {
+                true => self.settings.figure_variables(),
+                false => Variables::new(),
+            },
         }
     }
 
-    pub(super) fn is_rmarkdown(&self) -> bool {
-        self.document.dialect() == Dialect::RMarkdown
-    }
-
     pub(super) fn has_broken_header(&self) -> bool {
-        self.document.front_matter().is_some_and(|it| it.value().is_err())
+        self.document().front_matter().is_some_and(|it| it.value().is_err())
     }
 
     pub fn chunk(&self, number: usize) -> Option<&Step> {
@@ -104,35 +167,47 @@ impl ExecutionPlan {
 
     /// The location of an offset in the document itself.
     pub fn location_at(&self, offset: usize) -> StepLocation {
-        let cell = self.document.cell_at(offset);
-        let label = cell.and_then(|at| self.document.cells()[at].as_chunk()?.label());
-        let line = LineIndex::new(self.document.text()).line(offset) + 1;
+        let cell = self.document().cell_at(offset);
+        let label = cell.and_then(|at| self.document().cells()[at].as_chunk()?.label());
+        let line = LineIndex::new(self.document().text()).line(offset) + 1;
         StepLocation { cell, label: label.map(str::to_owned), file: None, line }
     }
 
     /// The first thing at which a render stops before it runs any code.
     pub fn first_stop(&self) -> Option<&Stop> {
         // knitr judges labels itself, since an R option can allow duplicates.
-        let counts = |stop: &&Stop| {
-            !self.uses_knitr || !matches!(stop.reason, StopReason::DuplicateLabel { .. })
+        let counts = |stop: &&Stop| match self.routing {
+            Routing::Knitr => !matches!(stop.reason, StopReason::DuplicateLabel { .. }),
+            Routing::ByLanguage => true,
+            Routing::Jupyter(_) | Routing::Julia | Routing::Markdown => false,
         };
-        self.document
-            .stops()
-            .iter()
-            .filter(|_| self.uses_knitr || self.document.uses_knitr())
-            .find(counts)
+        self.document().stops().iter().find(counts)
     }
 
     pub(super) fn kernel_name(&self) -> Option<&str> {
-        let jupyter = self.settings.get("jupyter")?;
-        jupyter.at(&["kernelspec", "name"]).unwrap_or(jupyter).as_text()
+        self.kernel_name.as_deref()
     }
 
     /// Whether Quarto itself draws a chunk or hands it to the browser, so that no kernel runs it.
     pub(super) fn is_diagram(&self, step: &Step) -> bool {
-        self.document.dialect() == Dialect::Quarto
+        !self.settings.is_rmarkdown()
             && step.chunk().is_some()
-            && matches!(step.language.name(), "mermaid" | "dot" | "ojs")
+            && Engine::is_diagram(step.language.name())
+    }
+
+    /// Why the document's engine only shows a chunk, whatever its `eval` says, if it does.
+    pub(super) fn why_only_shown(&self, step: &Step) -> Option<String> {
+        let language = step.chunk().map(|_| step.language.lowercased())?;
+        match &self.routing {
+            Routing::Markdown => Some("With `engine: markdown`, Quarto runs no code.".to_owned()),
+            Routing::Jupyter(main) if *main != language => Some(format!(
+                "Quarto runs this document in one Jupyter kernel, for {main}, and only shows {language} chunks."
+            )),
+            Routing::Julia if language != Language::Julia => Some(
+                "Under Quarto's Julia engine, only julia chunks can be run one by one.".to_owned(),
+            ),
+            _ => None,
+        }
     }
 
     /// Refuses params that a render without knitr would ignore.
@@ -155,60 +230,30 @@ impl ExecutionPlan {
 
     /// Whether a step outside knitr is evaluated.
     pub(super) fn evaluates(&self, step: &Step) -> Result<bool, KernelError> {
-        let default = self.settings.get("eval").filter(|_| !self.is_rmarkdown());
-        match (step.option("eval"), default) {
-            _ if step.location.is_none() => Ok(true),
-            (Some(own), _) => own.as_bool().ok_or(KernelError::UnclearEval("its")),
-            (_, Some(default)) if !matches!(default, Value::Bool(_)) => {
-                Err(KernelError::UnclearEval("the header's or project's"))
-            }
-            _ => Ok(self.settings.evaluates()),
-        }
-    }
-
-    /// Whether a render goes on after an error in a step outside knitr.
-    pub(super) fn tolerates_errors(&self, step: &Step) -> bool {
-        let error = step.option("error").or_else(|| self.settings.get("error"));
-        step.chunk().is_some() && error.and_then(Value::as_bool) == Some(true)
-    }
-
-    /// The size of a step's figures outside knitr, if any of it is given.
-    pub(super) fn figure_size(&self, step: &Step) -> Option<FigureSize> {
-        let number = |key| match step.option(key).or_else(|| self.settings.get(key)) {
-            Some(Value::Number(number, _)) if *number > 0.0 => Some(*number),
-            _ => None,
-        };
-        let [width, height, dpi] = ["fig-width", "fig-height", "fig-dpi"].map(number);
-        width.or(height).or(dpi).map(|_| FigureSize { width, height, dpi })
+        let context = &self.settings.context;
+        // Quarto evaluates inline code even if `eval` is false.
+        let Some(chunk) = step.chunk() else { return Ok(!context.settings.is_disabled()) };
+        let whose = if step.option("eval").is_some() { "its" } else { "the header's or project's" };
+        context.evaluates(chunk).ok_or(KernelError::UnclearEval(whose))
     }
 
     /// The header's YAML. It is empty if it is invalid, so that an .Rmd's chunks can still run.
     pub(super) fn header_yaml(&self) -> String {
-        let header = self.document.front_matter().filter(|header| header.value().is_ok());
+        let header = self.document().front_matter().filter(|header| header.value().is_ok());
         normalised(&header.map(|header| header.yaml()).unwrap_or_default()).into_owned()
-    }
-
-    pub(super) fn declared_params(&self) -> Option<Json> {
-        self.document.setting(&["params"]).map(settings::to_json)
-    }
-
-    /// Whether rmarkdown must be asked for the knitr settings of the output format.
-    pub(super) fn has_own_format(&self) -> bool {
-        let output = self.document.setting(&["output"]);
-        self.is_rmarkdown()
-            && (output.is_some_and(|output| output.as_text() != Some("html_document"))
-                || self.folder().join("_output.yml").exists())
     }
 
     /// Whether the code may read `rmarkdown::metadata`.
     pub(super) fn mentions_metadata(&self) -> bool {
         self.text().contains("metadata")
     }
+}
 
-    /// The values that a render would give `opts_chunk` and `opts_knit`.
-    pub(super) fn knitr_defaults(&self) -> Json {
-        if self.is_rmarkdown() { self.settings.of_rmarkdown() } else { self.settings.of_quarto() }
-    }
+/// No render reads `jupyter:` in an `.Rmd`, but it lets the user choose a kernel for runs.
+fn kernel_named_in_rmd(document: &Document) -> Option<String> {
+    let setting =
+        document.setting(&["jupyter"]).filter(|_| document.dialect() == Dialect::RMarkdown)?;
+    setting.at(&["kernelspec", "name"]).unwrap_or(setting).as_text().map(str::to_owned)
 }
 
 /// Whether a chunk in another language uses a feature that only knitr has.
@@ -234,7 +279,7 @@ fn reads_params(step: &Step) -> bool {
 pub(super) fn plan_of(name: &str, text: &str) -> ExecutionPlan {
     let path = Path::new("/no/such/folder").join(name);
     let document = Document::parse(text, Dialect::of_path(&path).unwrap()).unwrap();
-    ExecutionPlan::new(&path, Arc::new(document), &crate::store::Store::default().neighbours())
+    ExecutionPlan::new(&path, &Arc::new(document), &Survey::of_nothing()).unwrap()
 }
 
 #[cfg(test)]
@@ -254,7 +299,7 @@ mod tests {
     #[test]
     fn params_need_a_tagged_python_chunk_that_is_evaluated() {
         let check = |chunk: &str| {
-            plan_of("a.qmd", &format!("```{chunk}\n```\n")).require_parameters_chunk()
+            plan_of("a.Rmd", &format!("```{chunk}\n```\n")).require_parameters_chunk()
         };
         assert!(check("{python}\n#| tags: [parameters]").is_ok());
         for chunk in ["{python}", "{python}\n#| tags: [parameters]\n#| eval: false"] {

@@ -1,143 +1,145 @@
-//! How a document asks for its code to be run: its header, over its Quarto project's files.
+//! What a document's settings mean for an engine. The project model has merged them already.
 
-use std::path::{Path, PathBuf};
-
+use serde::Serialize;
 use serde_json::{Map, Value as Json, json};
 
-use crate::knitr::{Dialect, Document, Files, Value, names, yaml};
+use super::step::Step;
+use crate::knitr::{Dialect, Value, names};
+use crate::project::{DocumentContext, Launch, Variables};
 
 #[derive(Debug)]
-pub(super) struct Settings {
-    /// Mappings, each of which overrides those after it.
-    layers: Vec<Value>,
-    /// The first of the formats that the document is rendered to.
-    format: String,
-    project: Option<PathBuf>,
+pub(in crate::kernel) struct Settings {
+    pub(super) context: DocumentContext,
+    pub(super) launch: Launch,
+}
+
+/// In inches and dots an inch. What is not given stays as the kernel has it.
+#[derive(Debug, PartialEq, Serialize)]
+pub(in crate::kernel) struct FigureSize {
+    width: Option<f64>,
+    height: Option<f64>,
+    dpi: Option<f64>,
+}
+
+/// The values that a render gives knitr's two tables and R's `options()`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub(in crate::kernel) struct KnitrDefaults {
+    opts_chunk: Map<String, Json>,
+    opts_knit: Map<String, Json>,
+    options: Map<String, Json>,
 }
 
 impl Settings {
-    pub fn read(path: &Path, document: &Document, files: &dyn Files) -> Self {
-        let read = |folder: &Path, stem: &str| {
-            let text = ["yml", "yaml"]
-                .iter()
-                .find_map(|it| files.text(&folder.join(stem).with_extension(it)))?;
-            yaml::load(text.trim_start_matches(crate::syntax::BOM)).ok()
+    pub fn is_rmarkdown(&self) -> bool {
+        self.context.member.document.dialect() == Dialect::RMarkdown
+    }
+
+    /// A chunk's own option, or else the document's default for it. Other code has no options.
+    fn switch(&self, step: &Step, key: &str) -> Option<bool> {
+        step.chunk()?;
+        step.option(key).or_else(|| self.context.settings.execute_option(key))?.as_bool()
+    }
+
+    /// Whether a render goes on after an error in a step outside knitr.
+    pub fn tolerates_errors(&self, step: &Step) -> bool {
+        self.switch(step, "error") == Some(true)
+    }
+
+    /// Whether a render drops what a step outside knitr writes to standard error.
+    pub fn hides_warnings(&self, step: &Step) -> bool {
+        self.switch(step, "warning") == Some(false)
+    }
+
+    /// The size of a step's figures outside knitr, if any of it is given. A format's default does
+    /// not count, since applying it would load matplotlib into every document.
+    pub fn figure_size(&self, step: &Step) -> Option<FigureSize> {
+        let settings = &self.context.settings;
+        let of_document = |key| {
+            let given = settings.get(&["execute", key]).or_else(|| settings.get(&[key]))?;
+            settings.execute_option(key).or(Some(given))
         };
-        let folders = || path.ancestors().skip(1).filter(|_| document.dialect() == Dialect::Quarto);
-        let project = folders().find_map(|folder| Some((folder, read(folder, "_quarto")?)));
-        let mut sources: Vec<_> = document.setting(&[]).cloned().into_iter().collect();
-        if let Some((top, settings)) = &project {
-            let inside = folders().take_while(|folder| folder.starts_with(top));
-            sources.extend(
-                inside.filter_map(|folder| read(folder, "_metadata")).chain([settings.clone()]),
-            );
-        }
-        let first_name = |formats: &Value| {
-            formats
-                .pairs()
-                .first()
-                .map(|pair| pair.key.clone())
-                .or(formats.strings().into_iter().next())
+        let number = |key| positive_number(step.option(key).or_else(|| of_document(key))?);
+        let [width, height, dpi] = ["fig-width", "fig-height", "fig-dpi"].map(number);
+        width.or(height).or(dpi).map(|_| FigureSize { width, height, dpi })
+    }
+
+    /// What Quarto tells a Jupyter kernel about figures. It is empty for an `.Rmd`.
+    pub fn figure_variables(&self) -> Variables {
+        let settings = &self.context.settings;
+        let number = |key| positive_number(settings.execute_option(key)?);
+        let usual_format = match settings.base_format() {
+            "pdf" | "latex" | "beamer" => "pdf",
+            "typst" => "svg",
+            "html" | "revealjs" | "dashboard" => "retina",
+            _ => "png",
         };
-        let format = sources
+        let format = settings.execute_option("fig-format").and_then(Value::as_text);
+        let (format, scale) = match format.unwrap_or(usual_format) {
+            "retina" => ("png", 2.0),
+            other => (other, 1.0),
+        };
+        let sizes = [
+            ("QUARTO_FIG_WIDTH", number("fig-width")),
+            ("QUARTO_FIG_HEIGHT", number("fig-height")),
+            ("QUARTO_FIG_DPI", number("fig-dpi").map(|dpi| dpi * scale)),
+        ];
+        let mut variables: Variables = sizes
             .iter()
-            .find_map(|it| first_name(it.get("format")?))
-            .unwrap_or("html".to_owned());
-        let layers =
-            sources.iter().flat_map(|it| [it.at(&["format", &format]), Some(it)]).flatten();
-        let layers =
-            layers.flat_map(|it| [it.get("execute"), Some(it)]).flatten().cloned().collect();
-        Self { layers, format, project: project.map(|(folder, _)| folder.to_owned()) }
+            .filter_map(|(name, it)| Some((name.to_string(), (*it)?.to_string())))
+            .collect();
+        if !self.is_rmarkdown() {
+            variables.insert("QUARTO_FIG_FORMAT".to_owned(), format.to_owned());
+        }
+        variables
     }
 
-    pub fn project(&self) -> Option<&Path> {
-        self.project.as_deref()
-    }
-
-    /// The project's folder, if code is to run there instead of in the document's.
-    pub fn execute_dir(&self) -> Option<&Path> {
-        let wanted = self.get("project")?.get("execute-dir")?.as_text()?;
-        self.project().filter(|_| wanted == "project")
-    }
-
-    pub fn get(&self, key: &str) -> Option<&Value> {
-        self.layers.iter().find_map(|layer| layer.get(key))
-    }
-
-    /// Whether a chunk that does not say is evaluated.
-    pub fn evaluates(&self) -> bool {
-        ["eval", "enabled", "execute"].iter().all(|key| self.get(key) != Some(&Value::Bool(false)))
-    }
-
-    /// The knitr settings that `rmarkdown::render` takes from the header, apart from the format's.
-    pub fn of_rmarkdown(&self) -> Json {
-        let root = self.get("knit_root_dir");
-        root.map_or(json!({}), |root| json!({ "opts_knit": { "root.dir": to_json(root) } }))
-    }
-
-    /// The knitr settings that Quarto makes.
-    pub fn of_quarto(&self) -> Json {
-        let format = self.format.rsplit('-').next().unwrap_or_default();
-        let to = match format {
+    /// Apart from those of an `.Rmd`'s output format, which only rmarkdown can tell.
+    pub fn knitr_defaults(&self) -> KnitrDefaults {
+        let (settings, mut defaults) = (&self.context.settings, KnitrDefaults::default());
+        let mut set_knit = |name: &str, value| defaults.opts_knit.insert(name.to_owned(), value);
+        if self.launch.working_folder != self.context.member.folder() {
+            set_knit("root.dir", self.launch.working_folder.to_string_lossy().into());
+        }
+        if self.is_rmarkdown() {
+            settings.get(&["knit_root_dir"]).map(|folder| set_knit("root.dir", to_json(folder)));
+            return defaults;
+        }
+        let writer = match settings.base_format() {
             "pdf" => "latex",
             "dashboard" => "html",
-            _ => format,
+            format => format,
         };
-        let (width, height) = match format {
-            "pdf" | "latex" | "typst" => (5.5, 3.5),
-            "docx" | "odt" | "rtf" | "epub" => (5.0, 4.0),
-            "beamer" => (10.0, 7.0),
-            "revealjs" => (10.0, 5.0),
-            "pptx" => (11.0, 5.5),
-            "dashboard" => (8.0, 5.0),
-            _ => (7.0, 5.0),
-        };
-        let mut knit = Map::from_iter([
-            ("quarto.version".to_owned(), json!(1)),
-            ("rmarkdown.pandoc.to".to_owned(), json!(to)),
-        ]);
-        if let Some(project) = self.execute_dir() {
-            knit.insert("root.dir".to_owned(), project.to_string_lossy().into());
+        set_knit("quarto.version", json!(1));
+        set_knit("rmarkdown.pandoc.to", json!(writer));
+        for pair in settings.get(&["knitr", "opts_knit"]).into_iter().flat_map(Value::pairs) {
+            set_knit(names::canonical(&pair.key), to_json(&pair.value));
         }
-        let mut chunk = Map::from_iter([
-            ("eval".to_owned(), json!(self.evaluates())),
-            ("fig.width".to_owned(), json!(width)),
-            ("fig.height".to_owned(), json!(height)),
-        ]);
-        let options = [
-            ("error", "error"),
-            ("warning", "warning"),
-            ("warning", "message"),
-            ("fig-width", "fig.width"),
-            ("fig-height", "fig.height"),
-            ("fig-asp", "fig.asp"),
-            ("fig-dpi", "dpi"),
-        ];
-        chunk.extend(
-            options
-                .iter()
-                .filter_map(|(key, name)| Some((name.to_string(), to_json(self.get(key)?)))),
-        );
-        for (name, table) in [("opts_knit", &mut knit), ("opts_chunk", &mut chunk)] {
-            let given = self.layers.iter().rev().filter_map(|layer| layer.at(&["knitr", name]));
-            let pairs = given.flat_map(Value::pairs);
-            table.extend(
-                pairs.map(|pair| (names::canonical(&pair.key).to_owned(), to_json(&pair.value))),
-            );
-        }
-        json!({ "opts_knit": knit, "opts_chunk": chunk })
+        defaults.opts_chunk = to_json_map(&settings.knitr_chunk_defaults());
+        defaults.options = settings.get(&["r-options"]).map(to_json_map).unwrap_or_default();
+        defaults
+    }
+
+    /// Whether rmarkdown must be asked for the knitr settings of the output format.
+    pub fn has_own_format(&self) -> bool {
+        let output = self.context.settings.get(&["output"]).filter(|_| self.is_rmarkdown());
+        self.launch.has_shared_format
+            || output.is_some_and(|it| it.as_text() != Some("html_document"))
+    }
+
+    pub fn declared_params(&self) -> Option<Json> {
+        self.context.member.document.setting(&["params"]).map(to_json)
     }
 }
 
-/// R code becomes an object with the one key `!expr`.
-pub(super) fn to_json(value: &Value) -> Json {
-    match value {
-        Value::Null | Value::Missing(_) => Json::Null,
-        Value::Bool(value) => json!(value),
-        Value::Number(value, _) => json!(value),
-        Value::Text(text) => json!(text),
-        Value::Code(code) => json!({ "!expr": code }),
-        Value::List(items) => items.iter().map(to_json).collect(),
-        Value::Map(pairs) => pairs.iter().map(|pair| (&pair.key, to_json(&pair.value))).collect(),
-    }
+fn to_json_map(value: &Value) -> Map<String, Json> {
+    value.pairs().iter().map(|pair| (pair.key.clone(), to_json(&pair.value))).collect()
+}
+
+fn positive_number(value: &Value) -> Option<f64> {
+    if let Value::Number(number, _) = value { Some(*number).filter(|it| *it > 0.0) } else { None }
+}
+
+/// R code becomes an object with the one key `!expr`, which `document.R` turns back into code.
+fn to_json(value: &Value) -> Json {
+    value.to_json(|code| json!({ "!expr": code }))
 }

@@ -12,6 +12,8 @@ pub(crate) enum Code {
     Chunk {
         chunk: Chunk,
         number: usize,
+        /// Includes have added lines to it, so its lines are not those of the file.
+        is_spliced: bool,
     },
     Inline(String),
     /// Code that is not in the document.
@@ -53,6 +55,7 @@ impl Step {
 
     /// The location of a line of the code.
     pub fn location_of(&self, line: Option<usize>) -> Option<StepLocation> {
+        let line = line.filter(|_| !matches!(self.code, Code::Chunk { is_spliced: true, .. }));
         let below = self.chunk().zip(line).map_or(0, |(chunk, line)| chunk.preamble_lines() + line);
         self.location
             .clone()

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::mpsc::Receiver;
 use tokio::time::{Instant, timeout_at};
 
-use super::report::{Report, Row};
+use super::report::{NewKernel, Report, Row};
 use super::transcript::Transcript;
 use crate::kernel::{ExecutionPlan, Outcome, Output, RunEvent, Step, off_thread_if_large};
 use crate::tools::{Call, Failure, Progress};
@@ -23,7 +23,8 @@ pub(super) async fn collect_report(
 ) -> Result<Report, Failure> {
     let mut heartbeat = Heartbeat::new(call, steps.len());
     let transcript = Transcript::new(call.workspace().scratch.clone());
-    let mut collector = Collector { plan, steps, is_batch, transcript, rows: Vec::new() };
+    let mut collector =
+        Collector { plan, steps, is_batch, transcript, rows: Vec::new(), new_kernels: Vec::new() };
     let mut bytes_so_far = 0_usize;
     loop {
         if Instant::now() >= heartbeat.due {
@@ -60,7 +61,7 @@ fn weight(event: &RunEvent) -> usize {
         // Even a small file can hold a picture that takes long to scale.
         RunEvent::Output(Output::Figure { .. }) => usize::MAX,
         RunEvent::StepEnded(_, Ok(Outcome::Failed(error))) => error.message.len(),
-        RunEvent::StepStarted(_) | RunEvent::StepEnded(..) | RunEvent::Finished(_) => 100,
+        _ => 100,
     }
 }
 
@@ -70,6 +71,7 @@ struct Collector {
     is_batch: bool,
     transcript: Transcript,
     rows: Vec<Row>,
+    new_kernels: Vec<NewKernel>,
 }
 
 enum Collected {
@@ -91,6 +93,9 @@ impl Collector {
                     self.transcript.begin_step(format!("--- {heading}"));
                 }
                 RunEvent::StepStarted(_) => {}
+                RunEvent::NewKernel { name, program } => {
+                    self.new_kernels.push(NewKernel { name, program })
+                }
                 RunEvent::Output(output) => self.transcript.take_in(output).map_err(unwritable)?,
                 RunEvent::StepEnded(position, result) => {
                     let output = self.transcript.end_step();
@@ -99,7 +104,8 @@ impl Collector {
                 RunEvent::Finished(result) => {
                     result?;
                     let not_reached = self.is_batch.then(|| self.steps.len() - self.rows.len());
-                    let report = Report::new(self.rows, not_reached, self.transcript);
+                    let report =
+                        Report::new(self.rows, not_reached, self.new_kernels, self.transcript);
                     return Ok(Collected::All(report.map_err(unwritable)?));
                 }
             }

@@ -58,7 +58,7 @@ impl Tool for ExecuteCell {
         let index = opened.target(&self.target)?;
         let options =
             RunOptions { timeout: seconds(self.timeout)?, is_forced: self.force, batch: None };
-        let plan = plan_of(&opened);
+        let plan = plan_of(&opened)?;
         let is_wanted = |step: &&Arc<Step>| {
             let place = step.location.as_ref().filter(|it| it.file.is_none());
             step.chunk().is_some() && place.is_some_and(|it| it.cell == Some(index))
@@ -69,6 +69,7 @@ impl Tool for ExecuteCell {
             )));
         };
         require_settings(&opened)?;
+        require_includes(&plan, |location| location.cell == Some(index))?;
         run_steps(&opened, &self.file_path, plan, vec![step], options).await
     }
 }
@@ -112,18 +113,14 @@ impl Tool for ExecuteAllCells {
                 "to_index ({last}) comes before from_index ({first}). Swap them."
             )));
         }
-        let plan = plan_of(&opened);
+        let plan = plan_of(&opened)?;
         require_settings(&opened)?;
         let is_strict = self.restart && self.from_index.is_none() && self.to_index.is_none();
         if is_strict {
             require_renderable(&opened, &plan)?;
         }
         let is_wanted = |place: &StepLocation| (first..=last).contains(&place.cell.unwrap_or(0));
-        if let Some((place, name)) = plan.missing.iter().find(|(place, _)| is_wanted(place)) {
-            return Err(Failure::new(format!(
-                "Nothing was run: {name}, included at {place}, is missing, unreadable or includes itself. Correct the path."
-            )));
-        }
+        require_includes(&plan, is_wanted)?;
         let steps = plan.steps.iter().filter(|it| it.location.as_ref().is_some_and(is_wanted));
         let steps = steps.cloned().collect();
         let batch = Some(BatchOptions {
@@ -158,7 +155,7 @@ impl Tool for ExecuteCode {
     async fn run(self, call: &Call) -> Result<Report, Failure> {
         let opened = call.open(&self.file_path)?;
         let options = RunOptions { timeout: seconds(self.timeout)?, is_forced: true, batch: None };
-        let plan = plan_of(&opened);
+        let plan = plan_of(&opened)?;
         let language = match self.language.filter(|language| !language.is_empty()) {
             Some(language) => Language::named(&language),
             None => {
@@ -182,9 +179,21 @@ fn seconds(timeout: f64) -> Result<Duration, Failure> {
     duration.ok_or_else(|| Failure::new("`timeout` must be a positive number of seconds."))
 }
 
-fn plan_of(opened: &Opened) -> Arc<ExecutionPlan> {
-    let files = opened.call.store().neighbours();
-    Arc::new(ExecutionPlan::new(&opened.location.path, opened.document.clone(), &files))
+fn plan_of(opened: &Opened) -> Result<Arc<ExecutionPlan>, Failure> {
+    let survey = opened.call.store().survey_for_running();
+    Ok(Arc::new(ExecutionPlan::new(&opened.location.path, &opened.document, &survey)?))
+}
+
+fn require_includes(
+    plan: &ExecutionPlan,
+    is_wanted: impl Fn(&StepLocation) -> bool,
+) -> Result<(), Failure> {
+    let Some((location, name)) = plan.missing.iter().find(|(it, _)| is_wanted(it)) else {
+        return Ok(());
+    };
+    Err(Failure::new(format!(
+        "Nothing was run: {name}, included at {location}, is missing, unreadable or includes itself. Correct the path."
+    )))
 }
 
 /// A Quarto header that cannot be read may be the one that says `eval: false`.

@@ -131,7 +131,16 @@ impl fmt::Display for Row {
 }
 
 #[derive(Serialize, JsonSchema)]
+pub(super) struct NewKernel {
+    pub name: String,
+    /// Its interpreter
+    pub program: String,
+}
+
+#[derive(Serialize, JsonSchema)]
 pub(super) struct Report {
+    /// The kernels that ran their first code in this call
+    new_kernels: Vec<NewKernel>,
     steps: Vec<Row>,
     /// How many steps came after the one that ended the run
     not_reached: usize,
@@ -149,6 +158,7 @@ impl Report {
     pub fn new(
         mut steps: Vec<Row>,
         not_reached: Option<usize>,
+        new_kernels: Vec<NewKernel>,
         mut transcript: Transcript,
     ) -> io::Result<Self> {
         let mut is_cut = steps.iter().any(|row| row.is_cut);
@@ -188,6 +198,7 @@ impl Report {
             base64: BASE64_STANDARD.encode(it.bytes),
         });
         Ok(Self {
+            new_kernels,
             steps,
             not_reached: not_reached.unwrap_or(0),
             output_file,
@@ -263,6 +274,9 @@ impl Reply for Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for NewKernel { name, program } in &self.new_kernels {
+            writeln!(f, "[Started kernel {name}: {program}]")?;
+        }
         f.write_str(&self.text)
     }
 }

@@ -229,7 +229,7 @@ fn params_follow_the_parameters_cell_in_python() {
     let mut bench = Bench::with("a.qmd", &text, |_, _| ());
     let reply = bench.call("execute_all_cells", json!({ "params": { "who": "\"'\\ 😀" } }));
     let reply = reply.ok();
-    has(&reply, &["`who`: \"'\\ 😀\n", "4 chunks ran"]);
+    has(&reply, &["`who`: \"'\\ 😀\n", "2 chunks ran, 1 inline, 2 skipped"]);
     assert!(!reply.contains("Warning"), "{reply}");
 }
 

@@ -148,7 +148,7 @@ fn restart_and_shutdown_do_not_wait() {
         bench.start("execute_code", json!({ "code": "exists('x') || !file.exists('report.Rmd')" }));
     has(&bench.ask("restart_kernel").ok(), &["restarted"]);
     has(&bench.server.finish_call(&sleeping).error(), &["Kernel died during execution"]);
-    assert_eq!(bench.server.finish_call(&waiting).ok(), "[1] FALSE");
+    has(&bench.server.finish_call(&waiting).ok(), &["[Started kernel ir: ", "]\n[1] FALSE"]);
 
     let sleeping = bench.start_sleeping("r");
     let waiting = bench.start("execute_code", json!({ "code": "1" }));

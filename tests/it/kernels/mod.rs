@@ -7,6 +7,7 @@ mod discovery;
 mod lifecycle;
 mod many_documents;
 mod output;
+mod projects;
 mod versions;
 
 use std::path::Path;
@@ -78,8 +79,12 @@ impl Bench {
         self.server.start_call(tool, arguments)
     }
 
+    /// The reply comes without the lines that name new kernels, which differ between machines.
     fn call(&mut self, tool: &str, arguments: Value) -> Reply {
-        self.server.on(&self.path, tool, arguments)
+        let mut reply = self.server.on(&self.path, tool, arguments);
+        let lines = reply.text.split_inclusive('\n');
+        reply.text = lines.skip_while(|line| line.starts_with("[Started kernel ")).collect();
+        reply
     }
 
     fn ask(&mut self, tool: &str) -> Reply {

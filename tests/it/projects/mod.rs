@@ -1,5 +1,6 @@
 //! The project model against real Quarto, and broken settings.
 
+mod agreement;
 mod generate;
 
 use std::collections::BTreeSet;

@@ -13,7 +13,7 @@ use crate::kernel::engine::growing_file::GrowingFile;
 use crate::kernel::error::KernelError;
 use crate::kernel::events::Output;
 use crate::kernel::host::TICK;
-use crate::kernel::jupyter::Client;
+use crate::kernel::jupyter::{Client, Shown};
 use crate::kernel::tasks::off_thread_if_large;
 
 /// The MIME type of an event. A kernel that cannot display data, such as ark, prints this at the
@@ -50,7 +50,9 @@ impl Channel {
 
     pub async fn post(&mut self, request: String) -> Result<(), KernelError> {
         match self {
-            Self::Kernel { client, .. } => client.execute(&serving_code(&request), false).await,
+            Self::Kernel { client, .. } => {
+                client.execute(&serving_code(&request), Shown::All).await
+            }
             Self::Console { mailbox, events, .. } => {
                 events.clear().await?;
                 let (draft, file) = (mailbox.join("request.draft"), mailbox.join(REQUEST_FILE));

@@ -109,6 +109,8 @@ apply_defaults <- function(session, step, document) {
   )
   if (document$has_own_format) defaults <- utils::modifyList(defaults, format_defaults(step))
   defaults <- utils::modifyList(defaults, lapply(document$defaults, lapply, setting_value))
+  apply_r_options(session, defaults$options)
+  defaults$options <- NULL
   for (table in union(names(defaults), names(session$defaults))) {
     settings <- getExportedValue("knitr", table)
     old <- session$defaults[[table]]
@@ -122,6 +124,17 @@ apply_defaults <- function(session, step, document) {
   assign("is_quarto", !is.null(defaults$opts_knit$quarto.version), knit_state())
   session$defaults <- defaults
   session$basis <- basis
+}
+
+# Quarto's `r-options`. One that an edit has removed gets back the value that it had before.
+apply_r_options <- function(session, wanted) {
+  old <- session$r_options
+  for (name in union(names(wanted), names(old))) {
+    if (identical(wanted[[name]], old[[name]])) next
+    if (is.null(old[[name]])) session$options_before[name] <- list(getOption(name))
+    options(structure(list(wanted[[name]] %||% session$options_before[[name]]), names = name))
+  }
+  session$r_options <- wanted
 }
 
 setting_value <- function(value) {

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::kernel::host::RProcess;
 use crate::kernel::outcome::CodeError;
-use crate::kernel::plan::{ExecutionPlan, Step};
+use crate::kernel::plan::{ExecutionPlan, KnitrDefaults, Step};
 
 /// A step for `serve.R` to run.
 #[derive(Debug, Serialize)]
@@ -62,8 +61,7 @@ pub(super) struct Document {
     params: Option<String>,
     has_own_format: bool,
     mentions_metadata: bool,
-    /// Values for `opts_chunk` and `opts_knit`.
-    defaults: Value,
+    defaults: KnitrDefaults,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -85,10 +83,10 @@ impl Document {
         Self {
             chunks: plan.steps.iter().filter_map(|step| Step::chunk(step)).map(describe).collect(),
             header: plan.header_yaml(),
-            params: plan.declared_params().map(|params| params.to_string()),
-            has_own_format: plan.has_own_format(),
+            params: plan.settings.declared_params().map(|params| params.to_string()),
+            has_own_format: plan.settings.has_own_format(),
             mentions_metadata: plan.mentions_metadata(),
-            defaults: plan.knitr_defaults(),
+            defaults: plan.settings.knitr_defaults(),
         }
     }
 }

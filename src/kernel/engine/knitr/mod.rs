@@ -22,7 +22,7 @@ use super::growing_file::GrowingFile;
 use crate::kernel::error::{KernelError, StartFailure};
 use crate::kernel::events::{EventSender, Output};
 use crate::kernel::host::Host;
-use crate::kernel::jupyter::{Client, Ending, random_name};
+use crate::kernel::jupyter::{Client, Ending, Shown, random_name};
 use crate::kernel::options::StepRequest;
 use crate::kernel::outcome::Outcome;
 use crate::kernel::plan::{Code, ExecutionPlan};
@@ -71,7 +71,7 @@ impl KnitrEngine {
         host: &dyn Host,
         mut client: Client,
     ) -> Result<Self, StartFailure> {
-        client.execute(&program::kernel_program(host.is_attached()), false).await?;
+        client.execute(&program::kernel_program(host.is_attached()), Shown::All).await?;
         let mut channel = Channel::to_kernel(client);
         while channel.client().is_some_and(|client| !client.is_done()) {
             for incoming in channel.receive().await? {
@@ -138,7 +138,7 @@ impl KnitrEngine {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let request = Request {
             session: self.session.clone(),
-            path: text(&plan.path),
+            path: text(plan.path()),
             document: self.changed_document(plan).await,
             code: match &step.code {
                 Code::Chunk { number, .. } => RequestedCode::Chunk { number: *number },

@@ -47,6 +47,7 @@ new_session <- function(request) {
   knitr::opts_knit$set(progress = FALSE, rmarkdown.version = 2, rmarkdown.runtime = "static")
   list2env(list(
     knitr = get_knitr(), options = render_options(), owners = character(), parsed = character(),
+    options_before = list(),
     folder = file.path(tempdir(), paste0("rmd-editor-", request$session)),
     server_folder = Filter(dir.exists, dirname(as.character(request$stop_file)))
   ))

@@ -1,0 +1,3 @@
+def note(text):
+    with open("trace.txt", "a") as file:
+        print(text, file=file)
