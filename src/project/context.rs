@@ -1,13 +1,13 @@
 //! What one document takes from its surroundings: settings, includes and its engine.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use super::engine::Engine;
 use super::files::Member;
 use super::includes::{Expansion, IncludeBase};
 use super::layout::Project;
-use super::quarto::InheritedSettings;
+use super::quarto::{Inheritance, InheritedSettings};
 use super::settings_file::{SettingsError, SettingsReader};
 use super::survey::Survey;
 use crate::knitr::{Chunk, Dialect, Document, FrontMatter, Include, IncludeKind, Value};
@@ -25,10 +25,8 @@ pub struct DocumentContext {
     pub expansion: Expansion,
     /// The Quarto project above a `.qmd`, whether or not it renders this document.
     pub(super) quarto_project: Option<Arc<Project>>,
-    /// What is wrong in the `_metadata.yml` and other files that a `.qmd` reads on its own.
-    own_errors: Vec<SettingsError>,
-    /// What the document itself says under `jupyter`.
-    written_jupyter: Option<Value>,
+    /// None for an `.Rmd`.
+    inheritance: Option<Arc<Inheritance>>,
     /// The `eval` of a chunk that has none.
     default_eval: Option<bool>,
     /// The one language that a Jupyter kernel runs, if that is told without looking for kernels.
@@ -50,15 +48,30 @@ impl Survey<'_> {
             engine: Engine::Knitr,
             expansion,
             quarto_project,
-            own_errors: Vec::new(),
-            written_jupyter: None,
+            inheritance: None,
             default_eval: Some(true),
             kernel_language: None,
         };
         if is_quarto {
-            context.inherit(SettingsReader::new(self.files()));
+            context.inherit(self);
         }
         context
+    }
+
+    fn inheritance(
+        &self,
+        context: &DocumentContext,
+        project: Option<&Project>,
+    ) -> Arc<Inheritance> {
+        let latest = || self.latest_inheritance.lock().unwrap_or_else(PoisonError::into_inner);
+        let (member, written) = (&context.member, context.expansion.written_settings());
+        let known = latest().clone().filter(|it| it.path == member.path && it.written == written);
+        known.unwrap_or_else(|| {
+            let config = project.and_then(|it| Some((&*it.root, it.quarto_config()?)));
+            let read = Arc::new(Inheritance::read(member, written, config, self.files()));
+            *latest() = Some(Arc::clone(&read));
+            read
+        })
     }
 
     /// The broken settings files among those that a render of the document reads.
@@ -73,7 +86,8 @@ impl Survey<'_> {
             }
         };
         let of_project = project.iter().flat_map(|project| &project.errors);
-        of_project.chain(&context.own_errors).chain(&reader.errors).cloned().collect()
+        let own = context.inheritance.iter().flat_map(|it| &it.errors);
+        of_project.chain(own).chain(&reader.errors).cloned().collect()
     }
 
     /// The folders from which the includes of an outermost document count.
@@ -101,24 +115,18 @@ impl DocumentContext {
         Survey::of_nothing().context(Path::new(""), document)
     }
 
-    fn inherit(&mut self, mut reader: SettingsReader) {
+    fn inherit(&mut self, survey: &Survey) {
         let project = self.rendering_project().cloned();
-        let config = project.as_ref().and_then(|it| Some((&*it.root, it.quarto_config()?)));
-        let written = self.expansion.written_settings();
-        self.written_jupyter =
-            written.iter().rfind(|it| it.key == "jupyter").map(|it| it.value.clone());
-        self.settings =
-            InheritedSettings::of_quarto(self.member.folder(), written, config, &mut reader);
-        self.own_errors = reader.errors;
+        let inheritance = survey.inheritance(self, project.as_deref());
+        self.settings = inheritance.settings.clone();
+        self.inheritance = Some(inheritance);
 
         let header =
             self.member.document.front_matter().map_or(&Value::Null, FrontMatter::quarto_value);
         let of_project = project.as_ref().map_or(&Value::Null, |it| it.settings());
         self.engine = Engine::of_quarto(header, of_project, self.languages());
         self.default_eval = match self.engine {
-            Engine::Knitr => {
-                self.settings.knitr_chunk_defaults().get("eval").and_then(Value::as_bool)
-            }
+            Engine::Knitr => self.settings.knitr_eval(),
             _ => self.settings.execute_option("eval").and_then(Value::as_bool),
         };
         self.kernel_language = match self.engine {
@@ -143,7 +151,8 @@ impl DocumentContext {
     /// What `jupyter` says in the header, or else in the project. `_metadata.yml` has no say.
     fn jupyter_setting(&self) -> Option<&Value> {
         let in_project = || self.rendering_project()?.settings().get("jupyter");
-        self.written_jupyter.as_ref().or_else(in_project)
+        let written = self.inheritance.as_ref()?.written.iter().rfind(|it| it.key == "jupyter");
+        written.map(|it| &it.value).or_else(in_project)
     }
 
     /// The kernel that the `jupyter` setting names, in any of its three forms.

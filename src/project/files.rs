@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::knitr::{Dialect, Document};
 
 /// The files around a document. A language server would answer from its open buffers first.
-pub trait Files: Sync {
+pub trait Files: Send + Sync {
     /// The one path that identifies an existing file or folder.
     fn identify(&self, path: &Path) -> Option<PathBuf>;
     /// The content of a text file that holds a document or code.

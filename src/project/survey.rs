@@ -1,12 +1,13 @@
 //! One look at the files around documents, and the search for their roots.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::family::FamilyMemos;
 use super::files::{Files, NoFiles};
 use super::layout::{Project, ProjectKind};
 use super::memo::Memo;
+use super::quarto::Inheritance;
 use crate::knitr::Dialect;
 
 /// One look at the files. It works each thing out once, so it should live for one call or command.
@@ -15,6 +16,8 @@ pub struct Survey<'a> {
     quarto_projects: Memo<PathBuf, Option<Arc<Project>>>,
     rmarkdown_projects: Memo<(PathBuf, bool), Option<Arc<Project>>>,
     pub(super) families: FamilyMemos,
+    /// An edit asks about two versions of one document, which nearly always inherit the same.
+    pub(super) latest_inheritance: Mutex<Option<Arc<Inheritance>>>,
 }
 
 impl<'a> Survey<'a> {
@@ -25,6 +28,7 @@ impl<'a> Survey<'a> {
             quarto_projects: Memo::default(),
             rmarkdown_projects: Memo::default(),
             families: FamilyMemos::default(),
+            latest_inheritance: Mutex::default(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! What a call runs in: the process's workspace, the client's session, and the call itself.
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -13,7 +14,7 @@ use super::view::{RetainedViews, Views};
 use crate::kernel::Kernels;
 use crate::process::Scratch;
 use crate::render::Projects;
-use crate::store::{ClientId, Store, lock};
+use crate::store::{ClientId, Location, Store, StoreError, lock};
 
 /// A reply that tells of an outside change waits this long, so that calls which the client had
 /// sent by then are read, and known to be older than the news.
@@ -94,6 +95,8 @@ pub struct Call {
     pub cancel: CancellationToken,
     /// Where progress goes, if the caller asked for it.
     pub progress: Option<UnboundedSender<Progress>>,
+    /// The `file_path` as given, and the existing document that it named when the call arrived.
+    located: Option<(String, Location)>,
     /// The reply is held back until then.
     reply_at: Arc<Mutex<Option<Instant>>>,
 }
@@ -106,7 +109,24 @@ impl Call {
             arrived: Instant::now(),
             cancel: CancellationToken::new(),
             progress: None,
+            located: None,
             reply_at: Arc::default(),
+        }
+    }
+
+    /// The path under which the call takes its turn.
+    pub(super) fn identify_document(&mut self, file_path: &str) -> PathBuf {
+        let path = Path::new(file_path);
+        self.located = self.store().locate(path).ok().map(|it| (file_path.to_owned(), it));
+        let location = self.locate(file_path).or_else(|_| self.store().locate_new(path));
+        location.map_or_else(|_| path.to_owned(), |it| it.path)
+    }
+
+    /// The identity of an existing document.
+    pub(super) fn locate(&self, file_path: &str) -> Result<Location, StoreError> {
+        match &self.located {
+            Some((given, location)) if given == file_path => Ok(location.clone()),
+            _ => self.store().locate(Path::new(file_path)),
         }
     }
 

@@ -70,7 +70,7 @@ impl Tool for CheckDocument {
 
     async fn run(self, call: &Call) -> Result<Findings, Failure> {
         let opened = call.open(&self.file_path)?;
-        let family = call.store().survey().family(&opened.location.path, &opened.document);
+        let family = opened.survey.family(&opened.location.path, &opened.document);
         let mut findings = check::family(&family);
         let more = findings.len().saturating_sub(LISTED);
         if more > 0 {

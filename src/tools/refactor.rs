@@ -1,6 +1,5 @@
 //! Edits that find their own places: by text, by heading, by reference.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -88,7 +87,7 @@ impl Tool for RenameChunk {
     type Reply = Saved;
 
     async fn run(self, call: &Call) -> Result<Saved, Failure> {
-        let (store, location) = (call.store(), call.store().locate(Path::new(&self.file_path))?);
+        let (store, location) = (call.store(), call.locate(&self.file_path)?);
         let locate = |member: &Member| Location {
             path: member.path.clone(),
             dialect: member.document.dialect(),

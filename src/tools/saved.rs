@@ -1,7 +1,6 @@
 //! The way from a request to a saved file, and the reply that spares the next `list_cells`.
 
 use std::fmt;
-use std::path::Path;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -47,7 +46,7 @@ impl Call {
         file_path: &str,
         edit: impl FnOnce(&mut Opened) -> Result<Edited, Failure>,
     ) -> Result<Saved, Failure> {
-        let location = self.store().locate(Path::new(file_path))?;
+        let location = self.locate(file_path)?;
         let (transaction, old) = self.store().begin_one(&location)?;
         let mut opened = self.opened(location, Arc::clone(&old)).guarded();
         let edited = edit(&mut opened)?;
@@ -75,10 +74,9 @@ impl Call {
 
 impl Opened<'_> {
     pub fn introduced(&self, new: &Arc<Document>, origins: &[Option<usize>]) -> Vec<Finding> {
-        let survey = self.call.store().survey();
         let [before, after] =
-            [&self.document, new].map(|it| survey.context(&self.location.path, it));
-        check::introduced(&before, &after, origins, &survey)
+            [&self.document, new].map(|it| self.survey.context(&self.location.path, it));
+        check::introduced(&before, &after, origins, &self.survey)
     }
 
     /// Moves on to a version that has been saved, and reports on it.

@@ -1,7 +1,6 @@
 //! What a tool is, and the untyped face that it shows to adapters.
 
 use std::fmt::Display;
-use std::path::Path;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
@@ -173,11 +172,10 @@ impl ToolSpec {
         call: &Call,
         wants_json: bool,
     ) -> Result<Output, Failure> {
-        let document = arguments.get("file_path").and_then(Value::as_str).map(Path::new);
-        let document = document.map(|path| {
-            call.store().locate_new(path).map_or_else(|_| path.to_owned(), |it| it.path)
-        });
-        let mut running = (self.run)(arguments.into(), call.clone(), wants_json);
+        let mut own_call = call.clone();
+        let document = arguments.get("file_path").and_then(Value::as_str);
+        let document = document.map(|file_path| own_call.identify_document(file_path));
+        let mut running = (self.run)(arguments.into(), own_call, wants_json);
         let turn = call.workspace().turns.wait(document).await;
         let start = move || {
             // Whatever the tool then waits for gets a real waker at the next poll, below.

@@ -52,7 +52,7 @@ pub(super) fn relatives_of(own: &Member, survey: &Survey) -> (Arc<Relatives>, us
             None => circles = chapters(),
         }
     }
-    let parents = outermost_parents(&own.path, survey);
+    let parents = outermost_parents(own, survey);
     if !parents.is_empty() {
         circles.extend(parents.into_iter().map(|parent| vec![parent]));
         let read = || Arc::new(Relatives::of(&circles, None, survey));
@@ -76,12 +76,14 @@ fn circles_of_book(book: &Project, survey: &Survey) -> Circles {
 }
 
 /// The documents nearby that pull a file in, and that nothing pulls in.
-fn outermost_parents(path: &Path, survey: &Survey) -> Vec<PathBuf> {
+fn outermost_parents(own: &Member, survey: &Survey) -> Vec<PathBuf> {
+    let path = &*own.path;
     let (mut pending, mut outermost) = (vec![path.to_owned()], Vec::new());
     let mut seen: HashSet<_> = pending.iter().cloned().collect();
     while let Some(file) = pending.pop() {
         let folders = file.ancestors().skip(1).take(PARENT_LEVELS + 1);
-        let parents = folders.flat_map(|it| includers_in(it, survey).get(&file).cloned()).flatten();
+        let parents =
+            folders.flat_map(|it| includers_in(it, own, survey).get(&file).cloned()).flatten();
         let parents: Vec<_> = parents.collect();
         outermost.extend((parents.is_empty() && file != path).then_some(file));
         pending.extend(parents.into_iter().filter(|parent| seen.insert(parent.clone())));
@@ -90,13 +92,17 @@ fn outermost_parents(path: &Path, survey: &Survey) -> Vec<PathBuf> {
     outermost
 }
 
-fn includers_in(folder: &Path, survey: &Survey) -> Arc<Includers> {
+/// `own` is in memory already, which spares reading it again.
+fn includers_in(folder: &Path, own: &Member, survey: &Survey) -> Arc<Includers> {
     survey.families.includers.get(folder.to_owned(), || {
         let (files, mut includers) = (survey.files(), Includers::default());
         let entries = files.entries(folder);
         let names = entries.iter().filter(|it| Dialect::of_path(it.name.as_ref()).is_some());
         for path in names.map(|entry| folder.join(&entry.name)) {
-            let may_include = files.text(&path).is_some_and(|text| may_include(text.as_bytes()));
+            let may_include = match path == own.path {
+                true => may_include(own.document.text().as_bytes()),
+                false => files.text(&path).is_some_and(|text| may_include(text.as_bytes())),
+            };
             let Some(path) = may_include.then(|| files.identify(&path)).flatten() else { continue };
             let relatives = Relatives::of(&[vec![path.clone()]], None, survey);
             for member in relatives.members.into_iter().skip(1) {

@@ -6,7 +6,8 @@ use super::config::{METADATA_KEYS, QuartoConfig, join_as_text, metadata_file_nam
 use super::merge::{execute_options, mapping, merged, merged_file, with_format_mappings, with_key};
 use crate::knitr::yaml::Schema;
 use crate::knitr::{Document, Pair, Value, names};
-use crate::project::settings_file::SettingsReader;
+use crate::project::files::{Files, Member};
+use crate::project::settings_file::{SettingsError, SettingsReader};
 
 /// Quarto drops any other format from a book.
 const BOOK_FORMATS: [&str; 15] = [
@@ -38,6 +39,30 @@ pub struct InheritedSettings {
     execute: Value,
 }
 
+/// What a `.qmd` at a path gets, given the settings that are written in it.
+#[derive(Debug)]
+pub(in crate::project) struct Inheritance {
+    pub path: PathBuf,
+    pub written: Vec<Pair>,
+    pub settings: InheritedSettings,
+    /// What is wrong in the `_metadata.yml` and other files that it reads on its own.
+    pub errors: Vec<SettingsError>,
+}
+
+impl Inheritance {
+    pub fn read(
+        member: &Member,
+        written: Vec<Pair>,
+        project: Option<(&Path, &QuartoConfig)>,
+        files: &dyn Files,
+    ) -> Self {
+        let mut reader = SettingsReader::new(files);
+        let settings =
+            InheritedSettings::of_quarto(member.folder(), &written, project, &mut reader);
+        Self { path: member.path.clone(), written, settings, errors: reader.errors }
+    }
+}
+
 impl InheritedSettings {
     /// An `.Rmd` has only its header, as R reads it.
     pub(in crate::project) fn of_header(document: &Document) -> Self {
@@ -46,14 +71,14 @@ impl InheritedSettings {
     }
 
     /// Quarto's `resolveFormats`. `written` is what the document itself sets.
-    pub(in crate::project) fn of_quarto(
+    fn of_quarto(
         folder: &Path,
-        written: Vec<Pair>,
+        written: &[Pair],
         project: Option<(&Path, &QuartoConfig)>,
         reader: &mut SettingsReader,
     ) -> Self {
         // Quarto reads all headers as one text, in which a repeated key replaces the earlier one.
-        let header = mapping(written.into_iter(), |_, later| later.clone());
+        let header = mapping(written.iter().cloned(), |_, later| later.clone());
         let of_project =
             project.map_or(Value::Null, |(root, it)| rebased(&it.settings, root, folder, reader));
         let of_folders = of_folders(project.map_or(folder, |(root, _)| root), folder, reader);
@@ -125,6 +150,15 @@ impl InheritedSettings {
     /// Whether `execute: false` or `enabled: false` switches the engine off.
     pub fn is_disabled(&self) -> bool {
         self.execute_option("enabled") == Some(&Value::Bool(false))
+    }
+
+    /// The `eval` among [`Self::knitr_chunk_defaults`], without the cost of gathering the others.
+    pub(in crate::project) fn knitr_eval(&self) -> Option<bool> {
+        match self.get(&["knitr", "opts_chunk", "eval"]) {
+            Some(own) => own.as_bool(),
+            None if self.is_disabled() => Some(false),
+            None => self.execute_option("eval")?.as_bool(),
+        }
     }
 
     /// What Quarto gives `knitr::opts_chunk$set()`, by knitr's names. Empty for an `.Rmd`.

@@ -1,6 +1,6 @@
 //! How Quarto lays one set of settings over another.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::knitr::{Pair, Value};
 
@@ -28,6 +28,7 @@ const EXECUTE_KEYS: [&str; 17] = [
 /// Quarto's `mergeConfigs`: mappings merge key by key, lists add up, and any other value replaces.
 pub(super) fn merged(base: &Value, over: &Value) -> Value {
     match (base, over) {
+        (Value::Map(_), Value::Map(others)) if others.is_empty() => base.clone(),
         (Value::Map(pairs), Value::Map(others)) => {
             mapping(pairs.iter().chain(others.iter()).cloned(), merged)
         }
@@ -51,7 +52,7 @@ pub(super) fn mapping(
     pairs: impl Iterator<Item = Pair>,
     combine: impl Fn(&Value, &Value) -> Value,
 ) -> Value {
-    let (mut result, mut places) = (Vec::<Pair>::new(), HashMap::new());
+    let (mut result, mut places) = (Vec::<Pair>::new(), HashMap::default());
     for pair in pairs {
         match *places.entry(pair.key.clone()).or_insert(result.len()) {
             new if new == result.len() => result.push(pair),

@@ -8,6 +8,7 @@ mod merge;
 
 pub(super) use config::QuartoConfig;
 pub use environment::{Variables, expand_variables};
+pub(super) use inherited::Inheritance;
 pub use inherited::InheritedSettings;
 pub(super) use inputs::Inputs;
 pub(super) use merge::execute_options;

@@ -1,7 +1,6 @@
 //! A document as one call finds it: which cell an index or a label names, and whether that is
 //! still the cell that the client saw there.
 
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use schemars::JsonSchema;
@@ -10,7 +9,7 @@ use serde::Deserialize;
 use super::knowledge::View;
 use crate::edit::Refusal;
 use crate::knitr::Document;
-use crate::project::DocumentContext;
+use crate::project::{DocumentContext, Survey};
 use crate::store::{Location, lock};
 use crate::syntax::excerpt;
 use crate::tools::outline::{CellRow, rows};
@@ -28,6 +27,8 @@ pub(in crate::tools) struct Opened<'a> {
     pub call: &'a Call,
     pub location: Location,
     pub document: Arc<Document>,
+    /// The files around it, as this call finds them.
+    pub survey: Survey<'a>,
     pub(super) view: Arc<Mutex<View>>,
     /// The lines of old text that the caller wrote out, and so knows that it replaces.
     pub(super) spelt_out: Vec<String>,
@@ -38,7 +39,7 @@ pub(in crate::tools) struct Opened<'a> {
 impl Call {
     /// The document as it is now, for reading.
     pub(in crate::tools) fn open(&self, file_path: &str) -> Result<Opened<'_>, Failure> {
-        let location = self.store().locate(Path::new(file_path))?;
+        let location = self.locate(file_path)?;
         let document = self.store().open(&location)?;
         Ok(self.opened(location, document))
     }
@@ -51,7 +52,16 @@ impl Call {
         let view = self.session.views.of(&location.path, &document);
         lock(&view).catch_up(&document, self.arrived);
         self.workspace().retained_views.note_use(&view);
-        Opened { call: self, location, document, view, spelt_out: Vec::new(), is_guarded: false }
+        let survey = self.store().survey();
+        Opened {
+            call: self,
+            location,
+            document,
+            survey,
+            view,
+            spelt_out: Vec::new(),
+            is_guarded: false,
+        }
     }
 }
 
@@ -155,7 +165,7 @@ impl Opened<'_> {
 
     /// The document with the settings that it inherits, and its engine.
     pub fn context(&self) -> DocumentContext {
-        self.call.store().survey().context(&self.location.path, &self.document)
+        self.survey.context(&self.location.path, &self.document)
     }
 
     /// The outline lines of some cells, whose places the client then knows.
