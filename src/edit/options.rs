@@ -8,9 +8,10 @@ use super::{Edited, Refusal, option_value};
 use crate::knitr::option_text::Items;
 use crate::knitr::yaml::write;
 use crate::knitr::{
-    Cell, Chunk, ChunkOption, Dialect, Document, OptionLocation, Options, Spelling, Value, names, r,
+    Cell, Chunk, ChunkOption, Dialect, Document, OptionLocation, Options, Spelling, Value, names,
 };
 use crate::project::Engine;
+use crate::syntax::r;
 use crate::syntax::{LineEnding, excerpt};
 
 /// Sets an option to some R code. The key `label` takes text, and an empty one removes the label.

@@ -44,7 +44,6 @@ pub struct Document {
     /// Where each cell starts, and then where the last one ends.
     starts: Vec<usize>,
     parse: OnceLock<Parse>,
-    uses_knitr: OnceLock<bool>,
     pub(super) prose_index: OnceLock<ProseIndex>,
     pub(super) fingerprints: OnceLock<Arc<[Fingerprint]>>,
     pub(super) includes: OnceLock<Vec<Include>>,
@@ -122,7 +121,6 @@ impl Document {
             parts,
             starts,
             parse: OnceLock::new(),
-            uses_knitr: OnceLock::new(),
             prose_index: OnceLock::new(),
             fingerprints: OnceLock::new(),
             includes: OnceLock::new(),
@@ -241,22 +239,5 @@ impl Document {
             })
         };
         self.knitted.get_or_init(reparse).as_deref().unwrap_or(self)
-    }
-
-    /// Whether a render goes through knitr. Quarto decides by the header, then by the chunks.
-    pub fn uses_knitr(&self) -> bool {
-        self.dialect == Dialect::RMarkdown || *self.uses_knitr.get_or_init(|| self.picks_knitr())
-    }
-
-    fn picks_knitr(&self) -> bool {
-        let engine = self
-            .setting(&["engine"])
-            .or(self.setting(&["execute", "engine"]))
-            .and_then(Value::as_text);
-        let named = ["knitr", "jupyter"].into_iter().find(|name| self.setting(&[name]).is_some());
-        let by_chunks = || {
-            self.chunks().map(|it| it.chunk.engine()).find(|it| matches!(*it, "r" | "R" | "julia"))
-        };
-        matches!(engine.or(named).or_else(by_chunks), Some("knitr" | "r" | "R"))
     }
 }

@@ -25,7 +25,6 @@ mod stop;
 mod value;
 pub(crate) mod yaml;
 
-pub use crate::project::{Family, Files, Member};
 pub use arguments::ArgumentError;
 pub use cell::{Cell, PlacedChunk, Prose};
 pub use chunk::Chunk;
@@ -46,5 +45,3 @@ pub use size::TooLarge;
 pub use stop::{Stop, StopReason};
 pub use value::{Pair, Value};
 pub use yaml::{YamlError, YamlProblem};
-
-pub(crate) use crate::syntax::r;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::r;
+use crate::syntax::r;
 
 /// The value of a chunk option or a YAML key.
 #[derive(Clone, Debug, PartialEq)]

@@ -11,10 +11,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
 use tokio::io::AsyncWriteExt;
 
-use crate::knitr::{Document, Value, r};
+use crate::knitr::{Document, Value};
 use crate::process::{self, Group, Scratch};
 use crate::syntax::excerpt;
 use crate::syntax::lines::normalised;
+use crate::syntax::r;
 
 /// The key of an object that stands for unevaluated code.
 const CODE: &str = "R code";

@@ -108,24 +108,3 @@ pub(super) fn starts_with(entry: &Entry, mark: char) -> bool {
 pub(super) fn is_partial(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"_"))
 }
-
-impl Files for &dyn Files {
-    fn identify(&self, path: &Path) -> Option<PathBuf> {
-        (**self).identify(path)
-    }
-    fn text(&self, path: &Path) -> Option<Arc<str>> {
-        (**self).text(path)
-    }
-    fn settings_text(&self, path: &Path) -> Option<Result<String, String>> {
-        (**self).settings_text(path)
-    }
-    fn document(&self, path: &Path, dialect: Dialect) -> Option<Arc<Document>> {
-        (**self).document(path, dialect)
-    }
-    fn entries(&self, folder: &Path) -> Arc<[Entry]> {
-        (**self).entries(folder)
-    }
-    fn variable(&self, name: &str) -> Option<String> {
-        (**self).variable(name)
-    }
-}

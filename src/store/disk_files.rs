@@ -33,11 +33,6 @@ impl Store {
         self.survey_reaching(SettingsReach::Anywhere)
     }
 
-    pub(crate) fn neighbours(&self) -> impl Files {
-        let (documents, folders) = Default::default();
-        DiskFiles { store: self, reach: SettingsReach::InsideRoot, documents, folders }
-    }
-
     fn survey_reaching(&self, reach: SettingsReach) -> Survey<'_> {
         let (documents, folders) = Default::default();
         Survey::new(DiskFiles { store: self, reach, documents, folders })

@@ -3,7 +3,8 @@
 use logos::Logos;
 use saphyr_parser::{ScalarStyle, Tag};
 
-use crate::knitr::{Value, r};
+use crate::knitr::Value;
+use crate::syntax::r;
 
 /// Whose reading of a bare word counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

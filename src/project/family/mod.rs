@@ -47,11 +47,6 @@ impl Survey<'_> {
 }
 
 impl Family {
-    /// The same as [`Survey::family`].
-    pub fn of(path: &Path, document: Arc<Document>, files: &dyn super::Files) -> Self {
-        Survey::new(files).family(path, &document)
-    }
-
     /// A document that is taken to have no relatives, and to name no file that is missing.
     pub fn alone(path: PathBuf, document: Arc<Document>) -> Self {
         Self { missing: Vec::new(), ..Survey::of_nothing().family(&path, &document) }

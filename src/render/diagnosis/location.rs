@@ -10,12 +10,13 @@ use std::sync::Arc;
 
 use crate::check::{self, Code, Severity};
 use crate::knitr::yaml::key_text;
-use crate::knitr::{Dialect, Document, PlacedChunk, r};
+use crate::knitr::{Dialect, Document, PlacedChunk};
 use crate::project::{Engine, Member, Survey};
 use crate::render::pattern::pattern;
 use crate::render::progress::{ProgressLine, ProgressUnit};
 use crate::render::spliced::SplicedText;
 use crate::syntax::lines::Line;
+use crate::syntax::r;
 use crate::syntax::{Encoding, LineIndex, Position, yaml};
 
 #[derive(Debug, Default)]
