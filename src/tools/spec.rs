@@ -1,7 +1,6 @@
 //! What a tool is, and the untyped face that it shows to adapters.
 
 use std::fmt::Display;
-use std::path::Path;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
@@ -183,11 +182,9 @@ impl ToolSpec {
         call: &Call,
         wants_json: bool,
     ) -> Result<Output, Failure> {
-        let document = arguments.get("file_path").and_then(Value::as_str).map(Path::new);
-        let document = document.map(|path| {
-            call.store().locate_new(path).map_or_else(|_| path.to_owned(), |it| it.path)
-        });
         let (jobs, mut own_call, mut job) = (&call.workspace().jobs, call.clone(), None);
+        let document = arguments.get("file_path").and_then(Value::as_str);
+        let document = document.map(|file_path| own_call.identify_document(file_path));
         if arguments.shift_remove("background") == Some(Value::Bool(true)) {
             arguments.entry("timeout").or_insert(FOR_EVER.into());
             job = Some(jobs.detach(self.name, &mut own_call)?);

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::kernel::error::KernelError;
 use crate::kernel::events::{EventSender, Output};
 use crate::kernel::host::TICK;
-use crate::kernel::jupyter::Client;
+use crate::kernel::jupyter::{Client, Shown};
 use crate::kernel::step_runner::{Interrupt, PendingRequest, StepRunner};
 use crate::kernel::tasks::BoxFuture;
 use crate::kernel::tracking::{Tracked, Tracking};
@@ -68,7 +68,7 @@ impl Tracker {
             json!(call)
         );
         self.answer = None;
-        client.execute(&code, true).await?;
+        client.execute(&code, Shown::Nothing).await?;
         runner.follow(&mut PendingCall { tracker: self, client }).await?;
         if !self.is_loaded {
             tracing::warn!(ending = ?client.take_ending(), "could not track Python's state");

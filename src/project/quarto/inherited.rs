@@ -4,9 +4,29 @@ use std::path::{Path, PathBuf};
 
 use super::config::{METADATA_KEYS, QuartoConfig, join_as_text, metadata_file_names};
 use super::merge::{execute_options, mapping, merged, merged_file, with_format_mappings, with_key};
-use crate::knitr::yaml::{self, Schema};
+use crate::knitr::yaml::Schema;
 use crate::knitr::{Document, Pair, Value, names};
-use crate::project::settings_file::SettingsReader;
+use crate::project::files::{Files, Member};
+use crate::project::settings_file::{SettingsError, SettingsReader};
+
+/// Quarto drops any other format from a book.
+const BOOK_FORMATS: [&str; 15] = [
+    "asciidoc",
+    "asciidoctor",
+    "context",
+    "dashboard",
+    "docx",
+    "epub",
+    "epub2",
+    "epub3",
+    "html",
+    "html4",
+    "html5",
+    "latex",
+    "pdf",
+    "typst",
+    "email",
+];
 
 /// The settings that hold for a document when it is rendered to its first format.
 #[derive(Clone, Debug)]
@@ -19,6 +39,30 @@ pub struct InheritedSettings {
     execute: Value,
 }
 
+/// What a `.qmd` at a path gets, given the settings that are written in it.
+#[derive(Debug)]
+pub(in crate::project) struct Inheritance {
+    pub path: PathBuf,
+    pub written: Vec<Pair>,
+    pub settings: InheritedSettings,
+    /// What is wrong in the `_metadata.yml` and other files that it reads on its own.
+    pub errors: Vec<SettingsError>,
+}
+
+impl Inheritance {
+    pub fn read(
+        member: &Member,
+        written: Vec<Pair>,
+        project: Option<(&Path, &QuartoConfig)>,
+        files: &dyn Files,
+    ) -> Self {
+        let mut reader = SettingsReader::new(files);
+        let settings =
+            InheritedSettings::of_quarto(member.folder(), &written, project, &mut reader);
+        Self { path: member.path.clone(), written, settings, errors: reader.errors }
+    }
+}
+
 impl InheritedSettings {
     /// An `.Rmd` has only its header, as R reads it.
     pub(in crate::project) fn of_header(document: &Document) -> Self {
@@ -26,16 +70,15 @@ impl InheritedSettings {
         Self { formats: Vec::new(), levels: Vec::new(), metadata, execute: Value::Null }
     }
 
-    /// Quarto's `resolveFormats`. `documents` are the document and the files that it includes.
-    pub(in crate::project) fn of_quarto<'a>(
+    /// Quarto's `resolveFormats`. `written` is what the document itself sets.
+    fn of_quarto(
         folder: &Path,
-        documents: impl Iterator<Item = &'a Document>,
+        written: &[Pair],
         project: Option<(&Path, &QuartoConfig)>,
         reader: &mut SettingsReader,
     ) -> Self {
         // Quarto reads all headers as one text, in which a repeated key replaces the earlier one.
-        let headers = documents.flat_map(|it| Self::header_of(it).pairs().to_vec());
-        let header = mapping(headers, |_, later| later.clone());
+        let header = mapping(written.iter().cloned(), |_, later| later.clone());
         let of_project =
             project.map_or(Value::Null, |(root, it)| rebased(&it.settings, root, folder, reader));
         let of_folders = of_folders(project.map_or(folder, |(root, _)| root), folder, reader);
@@ -44,9 +87,11 @@ impl InheritedSettings {
         let of_folders_only =
             format_names(&of_folders).into_iter().filter(|it| !formats.contains(it));
         formats.extend(of_folders_only.collect::<Vec<_>>());
-        if formats.is_empty() || project.is_some_and(|(_, config)| config.is_book()) {
+        let is_book = project.is_some_and(|(_, config)| config.is_book());
+        if formats.is_empty() || is_book {
             formats = format_names(&of_project);
         }
+        formats.retain(|format| !is_book || BOOK_FORMATS.contains(&base_format(format)));
         formats.extend(formats.is_empty().then(|| "html".to_owned()));
 
         let root = project.map_or(folder, |(root, _)| root);
@@ -63,15 +108,13 @@ impl InheritedSettings {
         Self { formats, levels, metadata: Value::Null, execute: Value::Null }.for_format(0)
     }
 
-    /// A `.qmd` file's header as Quarto reads it, where `no` and `y` are text.
-    pub(in crate::project) fn header_of(document: &Document) -> Value {
-        let text = &document.text()[document.yaml_range()];
-        yaml::load_as(text, Schema::Quarto).unwrap_or(Value::Null)
-    }
-
     /// The same settings as they hold in another of the [formats](Self::formats), by its number.
     pub fn for_format(&self, number: usize) -> Self {
-        let Some(format) = self.formats.get(number) else { return self.clone() };
+        self.formats.get(number).map_or_else(|| self.clone(), |format| self.in_format(format))
+    }
+
+    /// The same settings as they hold in a format, which need not be one of the document's own.
+    pub fn in_format(&self, format: &str) -> Self {
         let (mut metadata, mut execute) = (Value::Null, format_defaults(base_format(format)));
         for level in &self.levels {
             for layer in [Some(level), level.at(&["format", format])].into_iter().flatten() {
@@ -79,8 +122,8 @@ impl InheritedSettings {
                 execute = merged(&execute, &execute_options(layer));
             }
         }
-        let mut formats = self.formats.clone();
-        formats[..=number].rotate_right(1);
+        let others = self.formats.iter().filter(|it| *it != format).cloned();
+        let formats = [format.to_owned()].into_iter().chain(others).collect();
         Self { formats, levels: self.levels.clone(), metadata, execute }
     }
 
@@ -107,6 +150,15 @@ impl InheritedSettings {
     /// Whether `execute: false` or `enabled: false` switches the engine off.
     pub fn is_disabled(&self) -> bool {
         self.execute_option("enabled") == Some(&Value::Bool(false))
+    }
+
+    /// The `eval` among [`Self::knitr_chunk_defaults`], without the cost of gathering the others.
+    pub(in crate::project) fn knitr_eval(&self) -> Option<bool> {
+        match self.get(&["knitr", "opts_chunk", "eval"]) {
+            Some(own) => own.as_bool(),
+            None if self.is_disabled() => Some(false),
+            None => self.execute_option("eval")?.as_bool(),
+        }
     }
 
     /// What Quarto gives `knitr::opts_chunk$set()`, by knitr's names. Empty for an `.Rmd`.
