@@ -54,6 +54,7 @@ pub(super) fn call_tool(name: &str, mut arguments: Value, json: bool) -> Result<
     let arguments = serde_json::from_value(arguments)?;
     in_workspace(Store::default(), |workspace| async move {
         workspace.scratch.keep_reply_files();
+        workspace.kernels.expect_only_one_call();
         report(call_showing_progress(tool, arguments, &Session::new(&workspace), json).await)
     })
 }

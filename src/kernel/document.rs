@@ -5,7 +5,10 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
+use serde_json::{Map, Value};
+
 use super::error::KernelError;
+use super::freshness::History;
 use super::host::StartedKernel;
 use super::instance::Kernel;
 use super::language::Language;
@@ -23,6 +26,10 @@ pub(crate) struct DocumentKernels {
     pub(super) steps: Queue,
     /// A batch keeps its turn here to its end, so that another's restart cannot cut into it.
     pub(super) batches: Queue,
+    /// It outlasts a kernel that crashes or is evicted, but not one that the caller ends.
+    pub(super) history: Mutex<History>,
+    /// The params that a run has given. They hold until others are given, or until a shutdown.
+    pub(super) params: Mutex<Map<String, Value>>,
     state: Mutex<State>,
 }
 
@@ -123,6 +130,7 @@ impl DocumentKernels {
             let fresh = state.own.iter().map(copy).collect::<Result<Vec<_>, KernelError>>()?;
             let ending = state.release_all(ExitReason::Restarted);
             state.own.clone_from(&fresh);
+            lock(&self.history).clear();
             (ending, fresh)
         };
         if fresh.is_empty() {
@@ -146,6 +154,7 @@ impl DocumentKernels {
         let ending = {
             let mut state = lock(&self.state);
             state.require_own()?;
+            lock(&self.history).clear();
             state.release_all(ExitReason::Restarted)
         };
         ending.await;
@@ -157,6 +166,8 @@ impl DocumentKernels {
     pub fn shut_down(&self) -> impl Future<Output = Shutdown> + Send + use<> {
         let mut state = lock(&self.state);
         state.shutdown_count += 1;
+        lock(&self.history).clear();
+        lock(&self.params).clear();
         let found = match &state.attached {
             Some(kernel) => {
                 self.steps.stop_first();
@@ -189,6 +200,7 @@ impl DocumentKernels {
         };
         drop(state.release_all(ExitReason::Replaced));
         state.attached = Some(kernel);
+        lock(&self.history).clear();
         Ok(attachment)
     }
 
@@ -206,7 +218,22 @@ impl DocumentKernels {
         state.attached.take_if(|other| Arc::ptr_eq(other, kernel));
     }
 
-    fn has_calls(&self) -> bool {
+    /// Tells the history of the kernels that have died, or have been ended or evicted.
+    pub(super) async fn notice_lost_kernels(&self) {
+        let mut dead = Vec::new();
+        for kernel in self.kernels() {
+            dead.extend(kernel.host.exit_reason().await.map(|_| kernel.id));
+        }
+        let mut alive: Vec<_> = self.kernels().iter().map(|kernel| kernel.id).collect();
+        alive.retain(|id| !dead.contains(id));
+        lock(&self.history).keep_only(&alive);
+    }
+
+    pub(super) fn is_attached(&self) -> bool {
+        lock(&self.state).attached.is_some()
+    }
+
+    pub(super) fn has_calls(&self) -> bool {
         !self.steps.is_empty() || !self.batches.is_empty()
     }
 

@@ -29,7 +29,7 @@ pub(crate) enum KernelError {
     FailedToStart { is_restart: bool, name: String, language: Language, cause: String },
 
     #[error(
-        "Execution timed out after {}s and was interrupted. The kernel keeps its state. If the code needs longer, give a larger timeout.",
+        "Execution timed out after {}s and was interrupted. The kernel keeps its state. If the code needs longer, give a larger timeout, or background=true.",
         .0.as_secs_f64()
     )]
     TimedOut(Duration),
@@ -54,14 +54,16 @@ pub(crate) enum KernelError {
         unsticking(*.is_attached)
     )]
     Occupied { is_attached: bool },
-    #[error(
-        "Kernel died during execution: {0}.\nIts objects are lost, so run the earlier chunks again."
-    )]
+    #[error("Kernel died during execution: {0}.\nIts objects are lost.")]
     Died(ExitReason),
     #[error("Kernel was shut down before this code had its turn. Call again for a new kernel.")]
     ShutDown,
     #[error("The kernel dropped the request; call again.")]
     Dropped,
+    #[error(
+        "This was not run: the kernel cannot be brought to the state that it needs, as {0}. Call restart_kernel."
+    )]
+    CannotRewind(String),
 
     #[error(
         "This was not run: {0} `eval` is neither true nor false, and only knitr can work out any other value, such as `!expr`. Write true or false; force=true runs a chunk regardless."
@@ -147,7 +149,9 @@ fn installing(language: &Language) -> String {
 fn unsticking(is_attached: bool) -> &'static str {
     match is_attached {
         true => "Call again once it is back at its prompt, or ask the user to stop it.",
-        false => "Wait and call again, or call restart_kernel, which loses its objects.",
+        false => {
+            "Wait and call again, or call restart_kernel, which loses its objects. Long code can run with background=true."
+        }
     }
 }
 

@@ -1,10 +1,13 @@
 //! What a run tells its listener, as it happens.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use tokio::sync::mpsc;
 
 use super::error::KernelError;
 use super::outcome::Outcome;
+use super::plan::Step;
 
 /// A run waits when its listener is this many events behind, which bounds the memory in use.
 const BACKLOG: usize = 8;
@@ -29,6 +32,15 @@ pub(crate) enum RunEvent {
     StepStarted(usize),
     Output(Output),
     StepEnded(usize, Result<Outcome, KernelError>),
+    /// These two take the place of the two above for a step that runs without having been named.
+    CatchUpStarted(Arc<Step>),
+    CatchUpEnded(Arc<Step>, Result<Outcome, KernelError>),
+    /// Ends a step that does not count, with its output. It may start again later.
+    StepWithdrawn,
+    /// The only event of a step that does not need to run.
+    StepReused,
+    /// A sentence about the run as a whole. It can come at any time.
+    Note(String),
     /// An error means that the run never reached its first step.
     Finished(Result<(), KernelError>),
 }
@@ -54,6 +66,10 @@ impl EventSender {
 
     pub async fn output(&self, output: Output) {
         self.send(RunEvent::Output(output)).await;
+    }
+
+    pub async fn note(&self, text: String) {
+        self.send(RunEvent::Note(text)).await;
     }
 
     pub async fn lines(&self, text: impl Into<String>) {

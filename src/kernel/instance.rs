@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -13,12 +13,14 @@ use tokio_util::sync::CancellationToken;
 use super::engine::Engine;
 use super::error::{KernelError, StartFailure};
 use super::events::EventSender;
+use super::freshness::{Interpreter, KernelId};
 use super::host::{AttachedKernel, Console, Host, TICK, exit_of};
 use super::language::Language;
 use super::options::StepRequest;
 use super::outcome::{ExitReason, Outcome};
 use super::step_runner::{StepRunner, follow_abandoned};
 use super::tasks::off_thread;
+use super::tracking::Tracked;
 use crate::process::{Capped, Scratch};
 use crate::store::lock;
 
@@ -32,6 +34,7 @@ const LAST_WORDS_BYTES: u64 = 2000;
 
 #[derive(Debug)]
 pub(super) struct Kernel {
+    pub id: KernelId,
     pub host: Box<dyn Host>,
     /// None until the kernel is ready. It is locked while the kernel starts or runs our code.
     engine: Arc<tokio::sync::Mutex<Option<Engine>>>,
@@ -47,7 +50,9 @@ pub(super) struct Kernel {
 impl Kernel {
     /// Nothing is started until [`Self::start`].
     pub fn new(host: Box<dyn Host>) -> Arc<Self> {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
         Arc::new(Self {
+            id: KernelId(COUNT.fetch_add(1, Ordering::Relaxed)),
             host,
             engine: Arc::default(),
             is_ready: AtomicBool::new(false),
@@ -86,6 +91,16 @@ impl Kernel {
     /// An R process runs every language, through knitr. Any other runs only its own.
     pub fn uses_knitr(&self) -> bool {
         *self.host.language() == Language::R
+    }
+
+    /// None for a kernel that is never rewound.
+    pub fn interpreter(&self) -> Option<Interpreter> {
+        match self.host.language() {
+            _ if self.host.is_attached() => None,
+            Language::R => Some(Interpreter::R),
+            Language::Python => Some(Interpreter::Python),
+            _ => None,
+        }
     }
 
     pub fn is_busy(&self) -> bool {
@@ -151,7 +166,12 @@ impl Kernel {
         outcome
     }
 
-    async fn lock_engine(&self) -> OwnedMutexGuard<Option<Engine>> {
+    /// The kernel's answer to the tracking of the step that has just run, if it has given one.
+    pub fn take_tracked(&self) -> Option<Tracked> {
+        self.engine.try_lock().ok()?.as_mut()?.take_tracked()
+    }
+
+    pub async fn lock_engine(&self) -> OwnedMutexGuard<Option<Engine>> {
         Arc::clone(&self.engine).lock_owned().await
     }
 

@@ -6,10 +6,12 @@
 //!
 //! No process that we start outlives the server, and none that we attach to is ever ended by us.
 
+mod current;
 mod document;
 mod engine;
 mod error;
 mod events;
+mod freshness;
 mod host;
 mod instance;
 mod jupyter;
@@ -26,6 +28,7 @@ mod step_runner;
 mod tasks;
 mod tracking;
 
+pub(crate) use current::{describe_chunks, note_edit};
 pub(crate) use document::{DocumentKernels, KernelStatus, Shutdown};
 pub(crate) use error::KernelError;
 pub(crate) use events::{Output, RunEvent};

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::mpsc;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::current;
 use super::document::DocumentKernels;
 use super::error::KernelError;
 use super::events::{EventSender, RunEvent};
@@ -19,6 +20,8 @@ use crate::store::lock;
 
 const IDLE_LIMIT_VARIABLE: &str = "RMD_EDITOR_IDLE_KERNELS";
 const DEFAULT_IDLE_LIMIT: usize = 8;
+const BUDGET_VARIABLE: &str = "RMD_EDITOR_HISTORY_MB";
+const DEFAULT_BUDGET_MB: usize = 2048;
 /// How many evicted kernels we remember until their documents have been told.
 const EVICTIONS_KEPT: usize = 4096;
 
@@ -27,6 +30,8 @@ const EVICTIONS_KEPT: usize = 4096;
 pub(crate) struct Kernels {
     state: Arc<Mutex<State>>,
     idle_limit: usize,
+    /// For the values that one kernel keeps only so that it can be rewound.
+    budget_bytes: u64,
 }
 
 #[derive(Debug, Default)]
@@ -34,7 +39,9 @@ struct State {
     /// By canonical path.
     documents: HashMap<PathBuf, Entry>,
     /// The document and the name of each kernel that was ended for being idle, oldest first.
-    evictions: VecDeque<(PathBuf, String)>,
+    /// Holding the document's kernels keeps its entry, which knows the chunks that have been run.
+    evictions: VecDeque<(PathBuf, String, Arc<DocumentKernels>)>,
+    is_for_one_call: bool,
 }
 
 #[derive(Debug, Default)]
@@ -48,17 +55,34 @@ struct Entry {
 
 impl Default for Kernels {
     fn default() -> Self {
-        let setting = std::env::var(IDLE_LIMIT_VARIABLE).ok().filter(|text| !text.is_empty());
-        let idle_limit = setting.and_then(|text| {
-            let warn =
-                |_: &_| tracing::warn!("{IDLE_LIMIT_VARIABLE} is ignored: {text} is no count");
-            text.trim().parse().inspect_err(warn).ok()
-        });
-        Self { state: Arc::default(), idle_limit: idle_limit.unwrap_or(DEFAULT_IDLE_LIMIT) }
+        let budget_mb = count_setting(BUDGET_VARIABLE).unwrap_or(DEFAULT_BUDGET_MB);
+        Self {
+            state: Arc::default(),
+            idle_limit: count_setting(IDLE_LIMIT_VARIABLE).unwrap_or(DEFAULT_IDLE_LIMIT),
+            budget_bytes: (budget_mb as u64).saturating_mul(1 << 20),
+        }
     }
 }
 
+fn count_setting(variable: &str) -> Option<usize> {
+    let text = std::env::var(variable).ok().filter(|text| !text.is_empty())?;
+    let warn = |_: &_| tracing::warn!("{variable} is ignored: {text} is no count");
+    text.trim().parse().inspect_err(warn).ok()
+}
+
 impl Kernels {
+    /// Spares the kernels the watching of steps, in a process that ends after one call.
+    pub fn expect_only_one_call(&self) {
+        lock(&self.state).is_for_one_call = true;
+    }
+
+    /// The kernels of the document with this canonical path, if a live one has run any of it.
+    pub fn of_document_with_results(&self, path: &Path) -> Option<Arc<DocumentKernels>> {
+        let kernels = Arc::clone(&lock(&self.state).documents.get(path)?.kernels);
+        let has_results = lock(&kernels.history).has_results();
+        (has_results && kernels.is_in_use()).then_some(kernels)
+    }
+
     /// The kernels of the document with this canonical path.
     pub fn of_document(&self, path: &Path) -> Arc<DocumentKernels> {
         Arc::clone(&lock(&self.state).entry(path).kernels)
@@ -118,16 +142,17 @@ impl Kernels {
 
         // Under this lock no kernel can be evicted between reading the notices and joining the queue.
         let mut state = lock(&self.state);
+        let budget_bytes = Some(self.budget_bytes).filter(|_| !state.is_for_one_call);
         let entry = state.entry(&path);
-        let run = Run::enqueue(Arc::clone(&entry.kernels), request, events.clone())?;
+        let run = Run::enqueue(Arc::clone(&entry.kernels), request, events.clone(), budget_bytes)?;
         (entry.given_path, entry.text_hash) = (given_path.to_owned(), Some(text_hash));
         let notices = if restarts { Vec::new() } else { self.notices_in(&state, &path) };
-        state.evictions.retain(|(evicted, _)| !has_steps || *evicted != path);
+        state.evictions.retain(|(evicted, ..)| !has_steps || *evicted != path);
         drop(state);
 
         let kernels = self.clone();
         tokio::spawn(async move {
-            let result = run.execute(notices).await;
+            let result = current::execute(run, notices).await;
             kernels.evict_idle_kernels(&path).await;
             events.send(RunEvent::Finished(result)).await;
         });
@@ -140,13 +165,13 @@ impl Kernels {
     }
 
     fn notices_in(&self, state: &State, path: &Path) -> Vec<String> {
-        let notice = |(_, name): &(PathBuf, String)| {
+        let notice = |(_, name, _): &(_, String, _)| {
             format!(
-                "This document's kernel ({name}) was shut down to free memory, since only {} idle kernels are kept ({IDLE_LIMIT_VARIABLE}). Its objects are gone, so run the earlier chunks again.",
+                "This document's kernel ({name}) was shut down to free memory, since only {} idle kernels are kept ({IDLE_LIMIT_VARIABLE}). Its objects are gone; in R and Python, running a chunk runs those above it again.",
                 self.idle_limit
             )
         };
-        state.evictions.iter().filter(|(evicted, _)| evicted == path).map(notice).collect()
+        state.evictions.iter().filter(|(evicted, ..)| evicted == path).map(notice).collect()
     }
 
     /// Ends the least recently used idle kernels, down to the limit. Those of the document that has
@@ -154,7 +179,7 @@ impl Kernels {
     async fn evict_idle_kernels(&self, just_run: &Path) {
         let mut endings = Vec::new();
         {
-            let State { documents, evictions } = &mut *lock(&self.state);
+            let State { documents, evictions, .. } = &mut *lock(&self.state);
             let mut idle = Vec::new();
             for (path, Entry { kernels: document, .. }) in documents.iter() {
                 idle.extend(document.idle_kernels().into_iter().map(|it| (path, document, it)));
@@ -165,7 +190,7 @@ impl Kernels {
             for (path, document, kernel) in idle.into_iter().take(excess) {
                 document.forget(&kernel);
                 endings.push(kernel.release(ExitReason::TooManyIdle));
-                evictions.push_back((path.clone(), kernel.name().to_owned()));
+                evictions.push_back((path.clone(), kernel.name().to_owned(), Arc::clone(document)));
             }
             evictions.drain(..evictions.len().saturating_sub(EVICTIONS_KEPT));
         }

@@ -1,21 +1,27 @@
-//! The loop that takes one call's steps through a document's kernels.
+//! One call's turns at a document's kernels, and the running of a single step in one of them.
 //!
 //! A run owns all that it needs and reports only through events, so it does not depend on the call
 //! that began it. It takes a turn for each step, which lets other calls come in between, except
 //! after a restart: then the kernel sees what a render would run and nothing else.
 
 use std::sync::Arc;
+use std::time::{Instant, SystemTime};
 
+use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
 use super::document::{ChosenKernel, DocumentKernels};
 use super::error::KernelError;
-use super::events::{EventSender, RunEvent};
+use super::events::EventSender;
+use super::freshness::{Answer, Ending, Finished};
+use super::instance::Kernel;
 use super::language::Language;
 use super::options::{RunOptions, StepRequest};
-use super::outcome::Outcome;
+use super::outcome::{ExitReason, Outcome};
 use super::plan::{ExecutionPlan, Step};
 use super::queue::Ticket;
+use super::step_runner::StepRunner;
+use super::tracking::{Tracked, Tracking};
 use crate::process::Scratch;
 
 /// What to run, and how.
@@ -32,9 +38,13 @@ pub(crate) struct RunRequest {
 
 #[derive(Debug)]
 pub(super) struct Run {
-    document: Arc<DocumentKernels>,
-    request: RunRequest,
-    events: EventSender,
+    pub document: Arc<DocumentKernels>,
+    pub request: RunRequest,
+    pub events: EventSender,
+    /// Those in force for this run.
+    pub params: Map<String, Value>,
+    /// None if no step is to be watched.
+    budget_bytes: Option<u64>,
     /// A shutdown after the call arrived makes it fail.
     shutdown_count: u64,
     batch_ticket: Option<Ticket>,
@@ -43,15 +53,30 @@ pub(super) struct Run {
     has_set_params: bool,
 }
 
+/// The kernel for a step, which has started.
+pub(super) struct Ready {
+    pub kernel: Arc<Kernel>,
+    fallback_cause: Option<KernelError>,
+}
+
+pub(super) enum Attempt {
+    /// Without the second part, the step has left nothing to record.
+    Ended(Result<Outcome, KernelError>, Option<Box<Finished>>),
+    /// The step was not run, for the reason in this clause.
+    NeedsRestart(String),
+}
+
 impl Run {
     /// Takes the run's place in the document's queue.
     pub fn enqueue(
         document: Arc<DocumentKernels>,
         request: RunRequest,
         events: EventSender,
+        budget_bytes: Option<u64>,
     ) -> Result<Self, KernelError> {
         let batch = request.options.batch.as_ref();
-        if batch.is_some_and(|it| !it.params.is_empty()) && !document.uses_knitr(&request.plan) {
+        let params = batch.and_then(|batch| batch.params.as_ref());
+        if params.is_some_and(|it| !it.is_empty()) && !document.uses_knitr(&request.plan) {
             request.plan.require_parameters_chunk()?;
         }
         let batch_ticket = batch.map(|_| document.batches.join(None));
@@ -62,14 +87,16 @@ impl Run {
             document,
             request,
             events,
+            params: Map::new(),
+            budget_bytes,
             batch_ticket,
             step_ticket,
             has_set_params: false,
         })
     }
 
-    /// Sends every event but [`RunEvent::Finished`]. `notices` go before the first step's output.
-    pub async fn execute(mut self, mut notices: Vec<String>) -> Result<(), KernelError> {
+    /// Waits for the run's turn, and ends the kernels if it is to start in fresh ones.
+    pub async fn take_first_turn(&mut self) -> Result<(), KernelError> {
         if let Some(ticket) = &self.batch_ticket {
             self.unless_stopped(ticket.turn()).await?;
         }
@@ -77,28 +104,21 @@ impl Run {
             self.rejoin_queue();
         }
         self.wait_for_turn().await?;
-        let batch = self.request.options.batch.as_ref();
-        let restarts = batch.is_some_and(|batch| batch.restarts);
-        let stops_on_error = batch.is_none_or(|batch| batch.stops_on_error);
-        if restarts {
+        if self.restarts() {
             self.document.end_for_restart().await?;
         }
-        for (position, step) in self.request.steps.clone().iter().enumerate() {
-            if position > 0 && !restarts {
-                self.rejoin_queue();
-            }
-            self.events.send(RunEvent::StepStarted(position)).await;
-            for notice in notices.drain(..) {
-                self.events.lines(format!("[{notice}]")).await;
-            }
-            let result = self.run_step(step).await;
-            let goes_on = goes_on_after(&result, stops_on_error);
-            self.events.send(RunEvent::StepEnded(position, result)).await;
-            if !goes_on {
-                break;
-            }
-        }
         Ok(())
+    }
+
+    fn restarts(&self) -> bool {
+        self.request.options.batch.as_ref().is_some_and(|batch| batch.restarts)
+    }
+
+    /// Called between two steps of a batch.
+    pub fn let_others_in(&mut self) {
+        if !self.restarts() {
+            self.rejoin_queue();
+        }
     }
 
     /// Gives up the turn for a place at the back. The new place is taken first, so that an
@@ -107,7 +127,7 @@ impl Run {
         self.step_ticket = Some(self.document.steps.join(Some(self.request.stop.clone())));
     }
 
-    async fn wait_for_turn(&self) -> Result<(), KernelError> {
+    pub async fn wait_for_turn(&self) -> Result<(), KernelError> {
         if let Some(ticket) = &self.step_ticket {
             self.unless_stopped(ticket.turn()).await?;
         }
@@ -115,20 +135,25 @@ impl Run {
         if was_shut_down { Err(KernelError::ShutDown) } else { Ok(()) }
     }
 
-    async fn run_step(&mut self, step: &Step) -> Result<Outcome, KernelError> {
+    /// Finds or starts the kernel for a step. None if the step is skipped without one.
+    pub async fn prepare(
+        &self,
+        step: &Step,
+        is_forced: bool,
+    ) -> Result<Option<Ready>, KernelError> {
         self.wait_for_turn().await?;
         let (document, events) = (&self.document, &self.events);
-        let RunRequest { plan, options, stop, scratch, .. } = &self.request;
+        let RunRequest { plan, scratch, .. } = &self.request;
         // Under knitr an earlier chunk may have changed the default of `eval`, so knitr decides.
-        let is_ours_to_skip = !options.is_forced && !document.uses_knitr(plan);
+        let is_ours_to_skip = !is_forced && !document.uses_knitr(plan);
         if plan.is_diagram(step) || is_ours_to_skip && !plan.evaluates(step)? {
-            return Ok(Outcome::Skipped);
+            return Ok(None);
         }
         let ChosenKernel { kernel, predecessor_exit, fallback_cause } =
             self.unless_stopped(document.choose(plan, step, scratch)).await??;
         if let Some(reason) = predecessor_exit {
             let notice = "This is a new kernel, without the earlier objects: the last one died";
-            events.lines(format!("[{notice}, as {reason}.]")).await;
+            events.note(format!("{notice}, as {reason}.")).await;
         }
         let started = self.unless_stopped(kernel.start()).await?;
         // A kernel that was restarted or shut down while it started has not failed to start.
@@ -139,18 +164,63 @@ impl Run {
         }
         started.inspect_err(|_| document.forget(&kernel))?;
         if let Some(change) = document.switch_to(plan, &kernel) {
-            events.lines(format!("[{change} Run the earlier chunks again.]")).await;
+            events.note(change).await;
         }
-        let takes_params = options.batch.is_some()
-            && (document.uses_knitr(plan) || step.language == Language::Python);
-        let resets_params = takes_params && !std::mem::replace(&mut self.has_set_params, true);
-        let params = &options.batch.as_ref().map(|it| it.params.clone()).unwrap_or_default();
-        let request = StepRequest { plan, step, options, params, resets_params, tracking: None };
-        let mut outcome = kernel.run_step(&request, stop, events).await?;
-        if let (Outcome::Failed(error), Some(cause)) = (&mut outcome, fallback_cause) {
+        Ok(Some(Ready { kernel, fallback_cause }))
+    }
+
+    /// The memory budget to send with a step. None if this kernel is not to watch it.
+    pub fn budget_for(&self, kernel: &Kernel) -> Option<u64> {
+        kernel.interpreter().and(self.budget_bytes)
+    }
+
+    pub async fn attempt(
+        &mut self,
+        Ready { kernel, fallback_cause }: &Ready,
+        step: &Step,
+        is_forced: bool,
+        tracking: Option<Tracking>,
+    ) -> Attempt {
+        let RunRequest { plan, options, stop, .. } = &self.request;
+        let takes_params = self.document.uses_knitr(plan) || step.language == Language::Python;
+        let request = StepRequest {
+            plan,
+            step,
+            options: &RunOptions { is_forced, ..options.clone() },
+            params: if takes_params { &self.params } else { &Map::new() },
+            resets_params: takes_params && options.batch.is_some() && !self.has_set_params,
+            tracking: tracking.as_ref(),
+        };
+        let (started, clock) = (SystemTime::now(), Instant::now());
+        let mut result = kernel.run_step(&request, stop, &self.events).await;
+        let duration = clock.elapsed();
+        let answer = match (tracking.zip(kernel.interpreter()), kernel.take_tracked()) {
+            (None, _) => Answer::Unwatched(kernel.id),
+            (Some(_), None) => Answer::Missing(kernel.id),
+            (Some(_), Some(Tracked::NeedsRestart(why))) => return Attempt::NeedsRestart(why),
+            (Some((sent, interpreter)), Some(Tracked::Observed(seen))) => {
+                Answer::Observed { kernel: kernel.id, interpreter, sent, seen: Box::new(seen) }
+            }
+        };
+        self.has_set_params |= takes_params;
+        if let (Ok(Outcome::Failed(error)), Some(cause)) = (&mut result, fallback_cause) {
             error.message += &format!("\n(This ran through knitr. {cause})");
         }
-        Ok(outcome)
+        // Whoever has ended the kernel meanwhile has also cleared the history.
+        let ending = ending_of(&result).filter(|_| self.document.holds(kernel));
+        let finished =
+            |ending| Finished { ending, started, duration, was_forced: is_forced, answer };
+        Attempt::Ended(result, ending.map(finished).map(Box::new))
+    }
+
+    /// Ends a kernel, though not while code that has outlasted its call is still running in it.
+    pub async fn end_once_idle(&self, kernel: &Arc<Kernel>) -> Result<(), KernelError> {
+        let RunRequest { options, stop, .. } = &self.request;
+        let runner = StepRunner::new(&*kernel.host, options.timeout, stop, &self.events);
+        drop(runner.wait_for_kernel(async { Ok(kernel.lock_engine().await) }).await?);
+        self.document.forget(kernel);
+        kernel.release(ExitReason::Restarted).await;
+        Ok(())
     }
 
     async fn unless_stopped<T>(&self, future: impl Future<Output = T>) -> Result<T, KernelError> {
@@ -162,11 +232,14 @@ impl Run {
     }
 }
 
-fn goes_on_after(result: &Result<Outcome, KernelError>, stops_on_error: bool) -> bool {
-    match result {
-        Ok(Outcome::Ran | Outcome::Skipped) => true,
-        Ok(Outcome::EndedRun) => false,
-        Ok(Outcome::Failed(error)) => !stops_on_error && !error.is_of_document,
-        Err(error) => !stops_on_error && error.spares_later_steps(),
-    }
+/// None for a step whose code has not begun.
+fn ending_of(result: &Result<Outcome, KernelError>) -> Option<Ending> {
+    Some(match result {
+        Ok(Outcome::Ran) => Ending::Ran,
+        Ok(Outcome::EndedRun) => Ending::EndedRun,
+        Ok(Outcome::Skipped) => Ending::Skipped,
+        Ok(Outcome::Failed(_)) => Ending::Failed,
+        Err(KernelError::StoppedWaiting | KernelError::Occupied { .. }) => return None,
+        Err(_) => Ending::Interrupted,
+    })
 }

@@ -1,6 +1,7 @@
 //! All code that differs between operating systems. Both halves offer the same functions.
 
 mod cleanup;
+mod file_marks;
 mod private_folder;
 #[cfg(unix)]
 mod unix;
@@ -8,6 +9,7 @@ mod unix;
 mod windows;
 
 pub(crate) use cleanup::wait_for_cleanup;
+pub(crate) use file_marks::file_marks;
 pub(crate) use private_folder::{PrivateFolder, private_folder_builder};
 #[cfg(unix)]
 pub(crate) use unix::*;

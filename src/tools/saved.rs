@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::check::FindingRow;
 use super::outline::{CellRow, write_lines};
+use super::run::note_on_edit;
 use super::spec::Reply;
 use super::view::Opened;
 use super::{Call, Failure};
@@ -110,6 +111,9 @@ impl Opened<'_> {
             (problems.len(), "problems; check_document shows them"),
         ] {
             notes.extend((count > LISTED).then(|| format!("{} more {what}.", count - LISTED)));
+        }
+        if changed {
+            notes.extend(note_on_edit(self.call, &self.location.path, &self.document));
         }
         Saved {
             changed,

@@ -205,6 +205,19 @@ impl ExecutionPlan {
         self.text().contains("metadata")
     }
 
+    /// Changes with any setting in the header or the project that bears on how every step runs.
+    pub(super) fn settings_digest(&self) -> u64 {
+        let format = self.document.setting(&["output"]).filter(|_| self.has_own_format());
+        let of_knitr = self.uses_knitr.then(|| format.map(settings::to_json));
+        let all = serde_json::json!([
+            self.uses_knitr,
+            of_knitr,
+            self.kernel_name(),
+            self.knitr_defaults()
+        ]);
+        xxhash_rust::xxh3::xxh3_64(all.to_string().as_bytes())
+    }
+
     /// The values that a render would give `opts_chunk` and `opts_knit`.
     pub(super) fn knitr_defaults(&self) -> Json {
         if self.is_rmarkdown() { self.settings.of_rmarkdown() } else { self.settings.of_quarto() }

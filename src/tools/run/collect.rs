@@ -23,7 +23,17 @@ pub(super) async fn collect_report(
 ) -> Result<Report, Failure> {
     let mut heartbeat = Heartbeat::new(call, steps.len());
     let transcript = Transcript::new(call.workspace().scratch.clone());
-    let mut collector = Collector { plan, steps, is_batch, transcript, rows: Vec::new() };
+    let mut collector = Collector {
+        plan,
+        steps,
+        is_batch,
+        transcript,
+        rows: Vec::new(),
+        notes: Vec::new(),
+        reached: 0,
+        is_catching_up: false,
+    };
+    let mut tally = Tally::default();
     let mut bytes_so_far = 0_usize;
     loop {
         if Instant::now() >= heartbeat.due {
@@ -37,14 +47,53 @@ pub(super) async fn collect_report(
         let batch: Vec<_> = [first].into_iter().chain(waiting.take(16)).collect();
         for event in &batch {
             bytes_so_far = bytes_so_far.saturating_add(weight(event));
-            if let RunEvent::StepStarted(position) = event {
-                heartbeat.reach(*position, Row::heading(&collector.steps[*position]));
+            if let Some((reached, count, heading)) = tally.take_in(event, &collector.steps) {
+                heartbeat.reach(reached, count, heading);
+            }
+            if !tally.is_catching_up {
+                pass_on_output(call, event);
             }
         }
         match off_thread_if_large(bytes_so_far, move || collector.take_in(batch)).await? {
             Collected::SoFar(unfinished) => collector = unfinished,
             Collected::All(report) => return Ok(report),
         }
+    }
+}
+
+/// For a client that waits for this call as a job.
+fn pass_on_output(call: &Call, event: &RunEvent) {
+    match event {
+        RunEvent::Output(Output::Text(bytes)) => call.report_output(bytes),
+        RunEvent::Output(Output::Lines(text)) => call.report_output(format!("{text}\n").as_bytes()),
+        _ => {}
+    }
+}
+
+/// Counts steps for progress. One that the call did not name adds to the total too.
+#[derive(Default)]
+struct Tally {
+    named_steps_done: usize,
+    other_steps_done: usize,
+    is_catching_up: bool,
+}
+
+impl Tally {
+    /// As a step starts: its number from 1, how many there are, and its heading.
+    fn take_in(&mut self, event: &RunEvent, steps: &[Arc<Step>]) -> Option<(usize, usize, String)> {
+        match event {
+            RunEvent::StepEnded(..) | RunEvent::StepReused => self.named_steps_done += 1,
+            RunEvent::CatchUpEnded(..) | RunEvent::StepWithdrawn => self.other_steps_done += 1,
+            _ => {}
+        }
+        let (step, is_catching_up) = match event {
+            RunEvent::StepStarted(position) => (&steps[*position], false),
+            RunEvent::CatchUpStarted(step) => (step, true),
+            _ => return None,
+        };
+        self.is_catching_up = is_catching_up;
+        let count = steps.len() + self.other_steps_done + usize::from(is_catching_up);
+        Some((self.named_steps_done + self.other_steps_done + 1, count, Row::heading(step)))
     }
 }
 
@@ -60,7 +109,7 @@ fn weight(event: &RunEvent) -> usize {
         // Even a small file can hold a picture that takes long to scale.
         RunEvent::Output(Output::Figure { .. }) => usize::MAX,
         RunEvent::StepEnded(_, Ok(Outcome::Failed(error))) => error.message.len(),
-        RunEvent::StepStarted(_) | RunEvent::StepEnded(..) | RunEvent::Finished(_) => 100,
+        _ => 100,
     }
 }
 
@@ -70,6 +119,11 @@ struct Collector {
     is_batch: bool,
     transcript: Transcript,
     rows: Vec<Row>,
+    notes: Vec<String>,
+    /// How many of `steps` have ended or been reused.
+    reached: usize,
+    /// Of a step that the call did not name, only an error is shown.
+    is_catching_up: bool,
 }
 
 enum Collected {
@@ -91,16 +145,29 @@ impl Collector {
                     self.transcript.begin_step(format!("--- {heading}"));
                 }
                 RunEvent::StepStarted(_) => {}
+                RunEvent::CatchUpStarted(_) => self.is_catching_up = true,
+                RunEvent::Output(_) if self.is_catching_up => {}
+                RunEvent::CatchUpEnded(step, result) => {
+                    self.is_catching_up = false;
+                    self.rows.extend(Row::of_failed_catch_up(&self.plan, &step, result));
+                }
+                RunEvent::StepWithdrawn => {
+                    self.is_catching_up = false;
+                    self.transcript.drop_step();
+                }
+                RunEvent::StepReused => self.reached += 1,
+                RunEvent::Note(note) => self.notes.push(note),
                 RunEvent::Output(output) => self.transcript.take_in(output).map_err(unwritable)?,
                 RunEvent::StepEnded(position, result) => {
+                    self.reached += 1;
                     let output = self.transcript.end_step();
                     self.rows.push(Row::new(&self.plan, &self.steps[position], result, output));
                 }
                 RunEvent::Finished(result) => {
                     result?;
-                    let not_reached = self.is_batch.then(|| self.steps.len() - self.rows.len());
+                    let not_reached = self.is_batch.then(|| self.steps.len() - self.reached);
                     let report = Report::new(self.rows, not_reached, self.transcript);
-                    return Ok(Collected::All(report.map_err(unwritable)?));
+                    return Ok(Collected::All(report.map_err(unwritable)?.noting(self.notes)));
                 }
             }
         }
@@ -125,8 +192,8 @@ impl<'a> Heartbeat<'a> {
         Self { call, step_count, steps_reached: 0, repeats: 0, message, due }
     }
 
-    fn reach(&mut self, position: usize, heading: String) {
-        (self.steps_reached, self.message) = (position + 1, heading);
+    fn reach(&mut self, steps_reached: usize, step_count: usize, heading: String) {
+        (self.steps_reached, self.step_count, self.message) = (steps_reached, step_count, heading);
         self.report();
     }
 

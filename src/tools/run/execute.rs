@@ -17,12 +17,9 @@ use crate::kernel::{
 };
 use crate::knitr::Dialect;
 use crate::syntax::LineIndex;
-use crate::tools::spec::Tool;
+use crate::tools::spec::{FOR_EVER, Tool};
 use crate::tools::view::{Opened, Target};
 use crate::tools::{Call, Effect, Failure, Group};
-
-/// A longer timeout means the same, and would overflow the clock.
-const FOR_EVER: f64 = 1e9;
 
 fn minute() -> f64 {
     60.0
@@ -32,8 +29,8 @@ fn yes() -> bool {
     true
 }
 
-/// Run a chunk as a render would, in the document's kernel, which keeps its objects between calls.
-/// Returns text and plots.
+/// Run a chunk as a render would, and return its text and plots. Stale chunks above it run first;
+/// ones that have never run do not.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct ExecuteCell {
     file_path: String,
@@ -45,19 +42,27 @@ pub(super) struct ExecuteCell {
     /// Run it even if eval is false
     #[serde(default)]
     force: bool,
+    /// Run just this chunk, on the objects as they are
+    #[serde(default)]
+    alone: bool,
 }
 
 impl Tool for ExecuteCell {
     const NAME: &str = "execute_cell";
     const GROUP: Group = Group::Run;
     const EFFECT: Effect = Effect::RunsCode;
+    const MAY_BE_A_JOB: bool = true;
     type Reply = Report;
 
     async fn run(self, call: &Call) -> Result<Report, Failure> {
         let opened = call.open(&self.file_path)?.guarded();
         let index = opened.target(&self.target)?;
-        let options =
-            RunOptions { timeout: seconds(self.timeout)?, is_forced: self.force, batch: None };
+        let options = RunOptions {
+            timeout: seconds(self.timeout)?,
+            is_forced: self.force,
+            is_aside: self.alone,
+            batch: None,
+        };
         let plan = plan_of(&opened);
         let is_wanted = |step: &&Arc<Step>| {
             let place = step.location.as_ref().filter(|it| it.file.is_none());
@@ -88,15 +93,18 @@ pub(super) struct ExecuteAllCells {
     /// Start in a fresh kernel
     #[serde(default)]
     restart: bool,
-    /// Values for the header's params
+    /// Only the chunks that are stale or have never run
     #[serde(default)]
-    params: Map<String, Value>,
+    changed: bool,
+    /// Values for the header's params. They hold for later calls; {} resets them
+    params: Option<Map<String, Value>>,
 }
 
 impl Tool for ExecuteAllCells {
     const NAME: &str = "execute_all_cells";
     const GROUP: Group = Group::Run;
     const EFFECT: Effect = Effect::RunsCode;
+    const MAY_BE_A_JOB: bool = true;
     type Reply = Report;
 
     async fn run(self, call: &Call) -> Result<Report, Failure> {
@@ -130,14 +138,21 @@ impl Tool for ExecuteAllCells {
             restarts: self.restart,
             stops_on_error: self.stop_on_error,
             is_strict,
+            only_changed: self.changed,
             params: self.params,
         });
-        let options = RunOptions { timeout: seconds(self.timeout)?, is_forced: false, batch };
+        let options = RunOptions {
+            timeout: seconds(self.timeout)?,
+            is_forced: false,
+            is_aside: false,
+            batch,
+        };
         run_steps(&opened, &self.file_path, plan, steps, options).await
     }
 }
 
 /// Run code in the document's kernel without changing the file, as to inspect its objects.
+/// Chunks do not see what it changes.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct ExecuteCode {
     file_path: String,
@@ -153,11 +168,17 @@ impl Tool for ExecuteCode {
     const NAME: &str = "execute_code";
     const GROUP: Group = Group::Run;
     const EFFECT: Effect = Effect::RunsCode;
+    const MAY_BE_A_JOB: bool = true;
     type Reply = Report;
 
     async fn run(self, call: &Call) -> Result<Report, Failure> {
         let opened = call.open(&self.file_path)?;
-        let options = RunOptions { timeout: seconds(self.timeout)?, is_forced: true, batch: None };
+        let options = RunOptions {
+            timeout: seconds(self.timeout)?,
+            is_forced: true,
+            is_aside: true,
+            batch: None,
+        };
         let plan = plan_of(&opened);
         let language = match self.language.filter(|language| !language.is_empty()) {
             Some(language) => Language::named(&language),

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::staleness::chunk_lines;
 use crate::kernel::{DocumentKernels, KernelError, KernelStatus, Shutdown};
 use crate::store::{Location, Problem};
 use crate::tools::spec::{Reply, Tool};
@@ -87,7 +88,8 @@ impl fmt::Display for KernelState {
     }
 }
 
-/// Whether the document's kernel is not started, alive or dead.
+/// Whether the document's kernel is not started, alive or dead, and which chunks are current,
+/// stale, failed or not run.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct GetKernelState {
     file_path: String,
@@ -100,7 +102,8 @@ impl Tool for GetKernelState {
     type Reply = KernelState;
 
     async fn run(self, call: &Call) -> Result<KernelState, Failure> {
-        let kernels = kernels(call, &self.file_path)?.status().await;
+        let document = kernels(call, &self.file_path)?;
+        let kernels = document.status().await;
         let (state, word) = match kernels.as_slice() {
             [] => (State::NotStarted, "not started"),
             all if all.iter().all(|kernel| kernel.exit_reason.is_some()) => (State::Dead, "dead"),
@@ -115,7 +118,10 @@ impl Tool for GetKernelState {
             format!("\n{name}{}: {activity}", if *is_attached { ", attached" } else { "" })
         };
         let lines: String = kernels.iter().map(describe).collect();
-        let message = format!("{word}{lines}{}", eviction_lines(call, &self.file_path));
+        let mut message = format!("{word}{lines}{}", eviction_lines(call, &self.file_path));
+        if !kernels.is_empty() {
+            message.extend(chunk_lines(call, &self.file_path, &document).await);
+        }
         Ok(KernelState { state, message })
     }
 }

@@ -5,7 +5,10 @@ mod execute;
 mod images;
 mod lifecycle;
 mod report;
+mod staleness;
 mod transcript;
+
+pub(super) use staleness::note_on_edit;
 
 use super::ToolSpec;
 

@@ -44,6 +44,9 @@ pub(super) struct Row {
     heading: String,
     #[serde(skip)]
     is_cut: bool,
+    /// False for a step that ran because it was stale.
+    #[serde(skip)]
+    is_named: bool,
 }
 
 impl Row {
@@ -110,7 +113,18 @@ impl Row {
             error,
             heading: Self::heading(step),
             is_cut: left_out > 0,
+            is_named: true,
         }
+    }
+
+    /// A step that the call did not name has a row only if it failed.
+    pub fn of_failed_catch_up(
+        plan: &ExecutionPlan,
+        step: &Step,
+        outcome: Result<Outcome, KernelError>,
+    ) -> Option<Self> {
+        let row = Self::new(plan, step, outcome, (String::new(), 0));
+        (row.status == Status::Error).then_some(Self { is_named: false, ..row })
     }
 
     /// The notices that came with a skipped step, such as that its kernel is a new one.
@@ -132,6 +146,8 @@ impl fmt::Display for Row {
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Report {
+    /// On the chunks that ran first, are stale or were not run
+    notes: Vec<String>,
     steps: Vec<Row>,
     /// How many steps came after the one that ended the run
     not_reached: usize,
@@ -162,7 +178,8 @@ impl Report {
         }
         let errors = steps.iter().filter(|row| !row.error.is_empty());
         let mut errors: String = errors.map(|row| format!("{}\n", row.error)).collect();
-        let mut text = match (not_reached, steps.as_slice()) {
+        let named: Vec<_> = steps.iter().filter(|row| row.is_named).collect();
+        let mut text = match (not_reached, named.as_slice()) {
             (None, [row]) if row.status == Status::Skipped => format!(
                 "Skipped {}: a render does not evaluate this chunk. force=true runs it.{}\n",
                 row.heading,
@@ -171,7 +188,7 @@ impl Report {
             (None, [row]) if !row.output.is_empty() => format!("{}\n", row.output),
             (None, [row]) if row.status == Status::Ok => "Ran, with no output.\n".to_owned(),
             (None, _) => String::new(),
-            (Some(_), rows) => rows.iter().map(Row::to_string).collect(),
+            (Some(_), rows) => rows.iter().map(|row| row.to_string()).collect(),
         };
         // Headings come on top of the shares, and very many steps exceed the budget with the least.
         is_cut |= cut(&mut text, TEXT_CHARS + TEXT_CHARS / 10);
@@ -188,12 +205,17 @@ impl Report {
             base64: BASE64_STANDARD.encode(it.bytes),
         });
         Ok(Self {
+            notes: Vec::new(),
             steps,
             not_reached: not_reached.unwrap_or(0),
             output_file,
             text,
             images: images.collect(),
         })
+    }
+
+    pub fn noting(self, notes: Vec<String>) -> Self {
+        Self { notes, ..self }
     }
 }
 
@@ -263,6 +285,7 @@ impl Reply for Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.notes.iter().try_for_each(|note| writeln!(f, "[{note}]"))?;
         f.write_str(&self.text)
     }
 }

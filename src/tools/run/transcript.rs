@@ -42,6 +42,8 @@ pub(super) struct Transcript {
     saved: usize,
     plots: Vec<Picture>,
     plot_count: usize,
+    /// How many of the plots are from the steps that have ended.
+    earlier_plots: usize,
 }
 
 impl Transcript {
@@ -58,6 +60,7 @@ impl Transcript {
             saved: 0,
             plots: Vec::new(),
             plot_count: 0,
+            earlier_plots: 0,
         }
     }
 
@@ -71,7 +74,14 @@ impl Transcript {
         let text = std::mem::replace(&mut self.text, Capped::new(TEXT_BYTES));
         self.unsaved.extend(self.is_mid_line.then_some(b'\n'));
         (self.is_mid_line, self.ansi) = (false, StripBytes::new());
+        self.earlier_plots = self.plots.len();
         (as_on_a_terminal(&text.text()), text.left_out())
+    }
+
+    /// Ends a step whose text and plots are not to be in the reply.
+    pub fn drop_step(&mut self) {
+        self.plots.truncate(self.earlier_plots);
+        self.end_step();
     }
 
     pub fn take_in(&mut self, output: Output) -> io::Result<()> {
