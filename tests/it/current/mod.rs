@@ -1,1 +1,4 @@
 //! Results stay current: what a chunk sees is what it would see in a fresh run.
+
+mod differential;
+mod rules;
