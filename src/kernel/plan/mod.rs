@@ -247,6 +247,12 @@ impl ExecutionPlan {
     pub(super) fn mentions_metadata(&self) -> bool {
         self.text().contains("metadata")
     }
+
+    /// Changes with any setting in the header or the project that bears on how every step runs.
+    pub(super) fn settings_digest(&self) -> u64 {
+        let all = (&self.routing, self.kernel_name(), self.settings.of_every_step());
+        xxhash_rust::xxh3::xxh3_64(format!("{all:?}").as_bytes())
+    }
 }
 
 /// No render reads `jupyter:` in an `.Rmd`, but it lets the user choose a kernel for runs.

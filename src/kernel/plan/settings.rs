@@ -126,6 +126,15 @@ impl Settings {
             || output.is_some_and(|it| it.as_text() != Some("html_document"))
     }
 
+    /// All the settings that no single step owns, for telling when one has changed.
+    pub fn of_every_step(&self) -> Json {
+        let settings = &self.context.settings;
+        let format = settings.get(&["output"]).filter(|_| self.has_own_format()).map(to_json);
+        let switches = ["eval", "enabled", "error", "warning"]
+            .map(|key| settings.execute_option(key).map(to_json));
+        json!([format, switches, self.knitr_defaults(), self.figure_variables()])
+    }
+
     pub fn declared_params(&self) -> Option<Json> {
         self.context.member.document.setting(&["params"]).map(to_json)
     }
