@@ -31,7 +31,7 @@ with_tracking <- function(session, step, request, prepare, run) {
     suspendInterrupts(forget_records(c(ids$replaces, ids$forget)))
   })
   suspendInterrupts(if (is.null(records$start)) start_tracking(session))
-  beneath_knitr_settings(session, prepare())
+  beneath_settings(session, prepare())
 
   words <- words_of_request(session, request)
   # Code from outside the document must be able to run on things as they are.
@@ -53,6 +53,8 @@ with_tracking <- function(session, step, request, prepare, run) {
 }
 
 start_tracking <- function(session) {
+  # R needs this to turn the compiler on or off, which we do while a package loads.
+  loadNamespace("compiler")
   start <- new_record("start")
   start$values <- sapply(names(globalenv()), hold_binding, simplify = FALSE)
   if (!identical(session$envir, globalenv())) {

@@ -129,13 +129,14 @@ restore_settings <- function(from, to, groups = names(settings$groups)) {
   }
 }
 
-# Runs code that may give knitr new defaults from the header, which the records' changes override.
-beneath_knitr_settings <- function(session, code) {
+# Runs code that may take new defaults from the header, which the records' changes override.
+beneath_settings <- function(session, code) {
   if (is.null(session$unloaded_document) || !is.null(tracker$failure)) return(code)
-  suspendInterrupts(restore_settings(tracker$applied, character(), knitr_groups))
+  groups <- c("options", knitr_groups)
+  suspendInterrupts(restore_settings(tracker$applied, character(), groups))
   on.exit(suspendInterrupts({
-    settings$baseline[knitr_groups] <- read_settings(knitr_groups)
-    restore_settings(character(), tracker$applied, knitr_groups)
+    settings$baseline[groups] <- read_settings(groups)
+    restore_settings(character(), tracker$applied, groups)
   }))
   code
 }
