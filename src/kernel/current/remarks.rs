@@ -33,7 +33,11 @@ pub(super) fn is_missed_if_not_run(plan: &ExecutionPlan, step: &Step) -> bool {
         false => matches!(plan.evaluates(step), Ok(false)),
     };
     let can_matter = step.chunk().is_some() || step.text().contains("<-");
-    can_matter && !is_switched_off && !plan.is_diagram(step) && plan.why_only_shown(step).is_none()
+    can_matter
+        && !is_switched_off
+        && !plan.is_diagram(step)
+        && plan.why_only_shown(step).is_none()
+        && plan.why_only_shown(step).is_none()
 }
 
 /// Names the steps, among those that a call has passed over, that a render would treat otherwise.

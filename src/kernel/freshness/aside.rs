@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::files::Disk;
+use super::finished::{Answer, Finished};
 use super::history::History;
 use super::outline::{Inputs, Outline};
-use super::planner::{Answer, Finished};
 use super::record::{Effects, Ending, Interpreter, KernelId, Reason, Record, Watched};
 use super::status::survey;
 use crate::kernel::tracking::{Observation, Tracking};

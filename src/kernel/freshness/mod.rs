@@ -9,6 +9,7 @@
 
 mod aside;
 mod files;
+mod finished;
 mod history;
 mod identity;
 mod outline;
@@ -23,8 +24,9 @@ mod view;
 
 pub(super) use aside::Caveat;
 pub(super) use files::{Disk, Stamp};
+pub(super) use finished::{Answer, Finished};
 pub(super) use history::History;
 pub(super) use outline::{Outline, StepSource};
-pub(super) use planner::{Answer, Finished, Next, Planner};
+pub(super) use planner::{Next, Planner};
 pub(super) use record::{Ending, Interpreter, KernelId};
 pub(super) use status::{Status, newly_stale, survey};

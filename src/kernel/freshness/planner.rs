@@ -4,20 +4,22 @@
 //! values as before, or other names.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
-use super::files::Disk;
+use super::files::{Disk, FileWrite};
+use super::finished::{Answer, Finished};
 use super::history::History;
 use super::outline::Outline;
 use super::record::{Effects, Ending, Interpreter, KernelId, Reason, Record, Watched};
 use super::view::View;
-use crate::kernel::tracking::{Observation, RecordId, Tracking};
+use crate::kernel::tracking::{RecordId, Tracking};
 
 /// How often a step may run on the way to one target. Only a file that something else keeps
 /// changing can call for more, and then no number would be enough.
-const MOST_RUNS: u8 = 3;
+const MOST_RUNS: u8 = 8;
+/// How often a step's result may be thrown away because of a file that it has turned out to read.
+const MOST_VOID_RUNS: u8 = 3;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(in crate::kernel) enum Next {
@@ -27,38 +29,6 @@ pub(in crate::kernel) enum Next {
     Target { is_forced: bool },
     /// So is the target, which ended in this way.
     Reuse(Ending),
-}
-
-/// A step that has just ended.
-#[derive(Debug)]
-pub(in crate::kernel) struct Finished {
-    pub ending: Ending,
-    pub started: SystemTime,
-    pub duration: Duration,
-    pub was_forced: bool,
-    pub answer: Answer,
-}
-
-impl Finished {
-    pub fn without_kernel(ending: Ending) -> Self {
-        let (started, duration) = (SystemTime::UNIX_EPOCH, Duration::ZERO);
-        Self { ending, started, duration, was_forced: false, answer: Answer::NoKernel }
-    }
-}
-
-/// What is known of a step's effects.
-#[derive(Debug)]
-pub(in crate::kernel) enum Answer {
-    Observed {
-        kernel: KernelId,
-        interpreter: Interpreter,
-        sent: Tracking,
-        seen: Box<Observation>,
-    },
-    /// The kernel was asked to watch the step, and has said nothing.
-    Missing(KernelId),
-    Unwatched(KernelId),
-    NoKernel,
 }
 
 #[derive(Debug)]
@@ -71,6 +41,7 @@ pub(in crate::kernel) struct Planner {
     may_run_unasked: bool,
     /// The steps that have to run again to remake a value or a file.
     remaking: BTreeMap<usize, Reason>,
+    is_remaking_files: bool,
     ran: HashSet<usize>,
     target: usize,
     runs_for_target: HashMap<usize, u8>,
@@ -84,6 +55,7 @@ impl Planner {
             revision: None,
             may_run_unasked: true,
             remaking: BTreeMap::new(),
+            is_remaking_files: false,
             ran: HashSet::new(),
             target: 0,
             runs_for_target: HashMap::new(),
@@ -124,6 +96,7 @@ impl Planner {
         }
         if std::mem::replace(&mut self.target, target) != target {
             self.runs_for_target.clear();
+            self.is_remaking_files = false;
         }
         self.view.go_up_to(target);
         loop {
@@ -204,6 +177,12 @@ impl Planner {
         }
         if let Some(watched) = record.and_then(Record::watched) {
             let mut paths: Vec<&PathBuf> = watched.files_read.iter().map(|it| &it.path).collect();
+            // A step that adds to a file would spoil it for a later reader by adding twice.
+            let added_to =
+                watched.files_written.iter().filter(|it| !it.is_whole).map(|it| &it.path);
+            paths.extend(
+                added_to.filter(|it| self.is_remaking_files && self.is_read_below(it, history)),
+            );
             if watched.reads_unknown_files {
                 paths.extend(self.view.made_files());
             }
@@ -222,8 +201,37 @@ impl Planner {
                 && record.is_some_and(|it| it.ending != Ending::Interrupted)
         });
         let first = needs.iter().map(|(position, _)| *position).min();
+        self.is_remaking_files |=
+            needs.iter().any(|(_, it)| matches!(it, Reason::FileOverwritten(_)));
         self.remaking.extend(needs);
         first
+    }
+
+    /// A step that remakes one file may overwrite another. Mending that on the same way down keeps
+    /// two files from spoiling each other in turn.
+    fn mark_later_writers(&mut self, just_run: &Record, history: &History) {
+        let written = just_run.watched().into_iter().flat_map(|it| &it.files_written);
+        let mut needs = Vec::new();
+        for FileWrite { path, .. } in written.filter(|it| self.is_read_below(&it.path, history)) {
+            for (at, record) in self.records_below(history).filter(|(at, _)| *at < self.target) {
+                let mut writes = record.watched().into_iter().flat_map(|it| &it.files_written);
+                if record.ending != Ending::Interrupted && writes.any(|it| it.path == *path) {
+                    needs.push((at, Reason::FileOverwritten(path.clone())));
+                }
+            }
+        }
+        self.remaking.extend(needs);
+    }
+
+    /// Those after the step in view, down to the target's.
+    fn records_below<'a>(&self, history: &'a History) -> impl Iterator<Item = (usize, &'a Record)> {
+        let records = history.records.iter().enumerate().take(self.target + 1);
+        records.skip(self.view.position() + 1).filter_map(|(at, it)| Some((at, it.as_deref()?)))
+    }
+
+    fn is_read_below(&self, path: &Path, history: &History) -> bool {
+        let mut below = self.records_below(history).filter_map(|(_, record)| record.watched());
+        below.any(|it| it.reads_unknown_files || it.files_read.iter().any(|it| it.path == path))
     }
 
     /// What to send with the step that [`Self::next`] has named. None if the kernel cannot watch.
@@ -264,14 +272,17 @@ impl Planner {
 
         self.ran.insert(position);
         self.remaking.remove(&position);
-        *self.runs_for_target.entry(position).or_default() += 1;
+        let runs = *self.runs_for_target.entry(position).and_modify(|it| *it += 1).or_insert(1);
         let mut files_read = record.watched().into_iter().flat_map(|it| &it.files_read);
         let is_void = ending != Ending::Interrupted
-            && self.may_run_again(position)
+            && runs <= MOST_VOID_RUNS
             && files_read.any(|it| {
                 self.view.lineage(&it.path).is_some_and(|wanted| Some(wanted) != it.lineage)
             });
 
+        if self.is_remaking_files {
+            self.mark_later_writers(&record, history);
+        }
         let record = Arc::new(record);
         history.records[position] = Some(Arc::clone(&record));
         history.drop_overridden_asides();

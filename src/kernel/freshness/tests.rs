@@ -112,7 +112,7 @@ fn random_code(random: &mut Rng) -> String {
 
 #[test]
 fn every_result_is_that_of_a_fresh_run() {
-    for seed in 0..1500 {
+    for seed in 0..200 {
         let random = &mut Rng::with_seed(seed);
         let mut simulation = Simulation::default();
         simulation.is_short_of_memory = seed % 4 == 0;

@@ -250,7 +250,8 @@ impl ExecutionPlan {
 
     /// Changes with any setting in the header or the project that bears on how every step runs.
     pub(super) fn settings_digest(&self) -> u64 {
-        let all = (&self.routing, self.kernel_name(), self.settings.of_every_step());
+        let kernel = (&self.routing, self.kernel_name(), &self.settings.launch);
+        let all = (kernel, self.settings.of_every_step());
         xxhash_rust::xxh3::xxh3_64(format!("{all:?}").as_bytes())
     }
 }

@@ -1,18 +1,14 @@
 //! Listens to a run: reports its progress, and builds the reply from its events.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::sync::mpsc::Receiver;
-use tokio::time::{Instant, timeout_at};
 
 use super::report::{NewKernel, Report, Row};
 use super::transcript::Transcript;
 use crate::kernel::{ExecutionPlan, Outcome, Output, RunEvent, Step, off_thread_if_large};
-use crate::tools::{Call, Failure, Progress};
-
-/// Clients give up on a call that reports nothing for long.
-const HEARTBEAT: Duration = Duration::from_secs(3);
+use crate::tools::heartbeat::Heartbeat;
+use crate::tools::{Call, Failure};
 
 pub(super) async fn collect_report(
     call: &Call,
@@ -21,7 +17,7 @@ pub(super) async fn collect_report(
     is_batch: bool,
     mut events: Receiver<RunEvent>,
 ) -> Result<Report, Failure> {
-    let mut heartbeat = Heartbeat::new(call, steps.len());
+    let heartbeat = Heartbeat::new(call, "Waiting for the kernel");
     let transcript = Transcript::new(call.workspace().scratch.clone());
     let mut collector = Collector {
         plan,
@@ -36,30 +32,27 @@ pub(super) async fn collect_report(
     };
     let mut tally = Tally::default();
     let mut bytes_so_far = 0_usize;
-    loop {
-        if Instant::now() >= heartbeat.due {
-            heartbeat.repeat();
-        }
-        let Ok(first) = timeout_at(heartbeat.due, events.recv()).await else { continue };
-        let Some(first) = first else {
-            return Err(Failure::new("The run broke off, through a fault in rmd-editor."));
-        };
-        let waiting = std::iter::from_fn(|| events.try_recv().ok());
-        let batch: Vec<_> = [first].into_iter().chain(waiting.take(16)).collect();
-        for event in &batch {
-            bytes_so_far = bytes_so_far.saturating_add(weight(event));
-            if let Some((reached, count, heading)) = tally.take_in(event, &collector.steps) {
-                heartbeat.reach(reached, count, heading);
+    let collecting = async {
+        while let Some(first) = events.recv().await {
+            let waiting = std::iter::from_fn(|| events.try_recv().ok());
+            let batch: Vec<_> = [first].into_iter().chain(waiting.take(16)).collect();
+            for event in &batch {
+                bytes_so_far = bytes_so_far.saturating_add(weight(event));
+                if let Some((reached, count, heading)) = tally.take_in(event, &collector.steps) {
+                    heartbeat.reach(reached, Some(count).filter(|count| *count > 1), heading);
+                }
+                if !tally.is_catching_up {
+                    pass_on_output(call, event);
+                }
             }
-            if !tally.is_catching_up {
-                pass_on_output(call, event);
+            match off_thread_if_large(bytes_so_far, move || collector.take_in(batch)).await? {
+                Collected::SoFar(unfinished) => collector = unfinished,
+                Collected::All(report) => return Ok(report),
             }
         }
-        match off_thread_if_large(bytes_so_far, move || collector.take_in(batch)).await? {
-            Collected::SoFar(unfinished) => collector = unfinished,
-            Collected::All(report) => return Ok(report),
-        }
-    }
+        Err(Failure::new("The run broke off, through a fault in rmd-editor."))
+    };
+    heartbeat.during(collecting).await
 }
 
 /// For a client that waits for this call as a job.
@@ -178,42 +171,5 @@ impl Collector {
             }
         }
         Ok(Collected::SoFar(self))
-    }
-}
-
-/// Reports each step as it starts, and a long one again every few seconds. MCP's progress may only
-/// grow, so each repeat adds one to both the count and the total.
-struct Heartbeat<'a> {
-    call: &'a Call,
-    step_count: usize,
-    steps_reached: usize,
-    repeats: usize,
-    message: String,
-    due: Instant,
-}
-
-impl<'a> Heartbeat<'a> {
-    fn new(call: &'a Call, step_count: usize) -> Self {
-        let (message, due) = ("Waiting for the kernel".to_owned(), Instant::now() + HEARTBEAT);
-        Self { call, step_count, steps_reached: 0, repeats: 0, message, due }
-    }
-
-    fn reach(&mut self, steps_reached: usize, step_count: usize, heading: String) {
-        (self.steps_reached, self.step_count, self.message) = (steps_reached, step_count, heading);
-        self.report();
-    }
-
-    fn repeat(&mut self) {
-        self.repeats += 1;
-        self.report();
-    }
-
-    fn report(&mut self) {
-        self.due = Instant::now() + HEARTBEAT;
-        self.call.report(Progress {
-            done: self.steps_reached + self.repeats,
-            total: (self.step_count > 1).then_some(self.step_count + self.repeats),
-            message: self.message.clone(),
-        });
     }
 }
