@@ -1,4 +1,5 @@
 //! Results stay current: what a chunk sees is what it would see in a fresh run.
 
 mod differential;
+mod python;
 mod rules;
