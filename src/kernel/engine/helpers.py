@@ -31,6 +31,7 @@ def set_up(is_attached: bool, log: "str | None") -> None:
             os.dup2(file.fileno(), 1)
             os.dup2(file.fileno(), 2)
     split_streams()
+    honour_final_semicolons()
     if os.name == "nt":
         # ipykernel's own way to interrupt does not wake a sleeping thread on Windows.
         poller: Any = importlib.import_module("ipykernel.parentpoller")
@@ -49,6 +50,16 @@ def refuse_to_exit(is_attached: bool) -> None:
 
     vars(ask_exit)["original"] = original
     shell.ask_exit = ask_exit
+
+
+def honour_final_semicolons() -> None:
+    """IPython looks for the `;` that hides a value in its history, where our cells are not kept."""
+    history = shell.history_manager.input_hist_parsed
+
+    def note_cell(info: Any) -> None:
+        history[-1:] = [shell.transform_cell(info.raw_cell)]
+
+    shell.events.register("pre_run_cell", note_cell)
 
 
 def split_streams() -> None:

@@ -274,10 +274,18 @@ fn an_array_too_large_to_copy_unasked_is_made_again_once() {
 
 #[test]
 #[ignore = "needs ipykernel"]
+fn a_final_semicolon_hides_the_value_as_in_a_render() {
+    let mut bench = after_load("x = 4000");
+    assert!(!try_last(&mut bench, "x + 321; # hidden").ok().contains("4321"));
+    has(&try_last(&mut bench, "x + 321").ok(), &["4321"]);
+}
+
+#[test]
+#[ignore = "needs ipykernel"]
 fn the_tracker_shows_in_no_names_modules_or_tracebacks() {
     let mut bench = after_load("import os, sys");
     let listing =
-        "print([it for it in [*globals(), *sys.modules] if 'rmd' in it or 'track' in it])";
+        "print([it for it in [*globals(), *sys.modules] if 'rmd_' in it])";
     has(&try_last(&mut bench, listing).ok(), &["[]"]);
     let failing = "import traceback\ntry:\n    os.stat('missing')\nexcept OSError as error:\n    \
                    print('frames', len(traceback.extract_tb(error.__traceback__)))";

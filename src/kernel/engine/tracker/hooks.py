@@ -60,7 +60,10 @@ class Hooks:
         self.running_cells += 1
 
     def after_cell(self, outcome: object) -> None:
-        self.running_cells = max(0, self.running_cells - 1)
+        if not self.running_cells:
+            # IPython does not announce the beginning of a blank cell.
+            self.before_cell(None)
+        self.running_cells -= 1
         self.has_shown_value |= getattr(outcome, "result", None) is not None
 
     def tell(self, event: str, arguments: tuple[Any, ...]) -> None:
