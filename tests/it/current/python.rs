@@ -284,8 +284,7 @@ fn a_final_semicolon_hides_the_value_as_in_a_render() {
 #[ignore = "needs ipykernel"]
 fn the_tracker_shows_in_no_names_modules_or_tracebacks() {
     let mut bench = after_load("import os, sys");
-    let listing =
-        "print([it for it in [*globals(), *sys.modules] if 'rmd_' in it])";
+    let listing = "print([it for it in [*globals(), *sys.modules] if 'rmd_' in it])";
     has(&try_last(&mut bench, listing).ok(), &["[]"]);
     let failing = "import traceback\ntry:\n    os.stat('missing')\nexcept OSError as error:\n    \
                    print('frames', len(traceback.extract_tb(error.__traceback__)))";
