@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::outline::{one_line, write_lines};
 use super::saved::Saved;
 use super::spec::{Reply, Tool};
-use super::view::{Extent, Target};
+use super::view::Target;
 use super::{Call, Effect, Failure, Group};
 use crate::edit;
 use crate::knitr::{Chunk, OptionLocation, Spelling};
@@ -53,8 +53,9 @@ impl Tool for GetChunkOptions {
         let opened = call.open(&self.file_path)?;
         let index = opened.target(&self.target)?;
         let chunk = edit::chunk(&opened.document, index)?;
-        opened.show_text(index..=index, Extent::Options);
-        Ok(ChunkOptions::of(chunk))
+        let reply = ChunkOptions::of(chunk);
+        opened.show_options(index, &reply.to_string());
+        Ok(reply)
     }
 }
 

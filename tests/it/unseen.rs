@@ -104,6 +104,35 @@ fn no_reply_short_of_the_change_itself_clears_the_way() {
 }
 
 #[test]
+fn a_list_of_options_shows_only_the_lines_that_it_holds() {
+    for (old, new, diff_line) in [
+        ("rnorm(n)\n", "rnorm(n)\n#| their note\n", "+ #| their note"),
+        ("n <- 10\n", "#| echo: false\n#| # their note\nn <- 10\n", "+ #| # their note"),
+    ] {
+        let mut scene = Scene::new();
+        scene.person_replaces(old, new);
+        scene.call("get_chunk_options", json!({ "chunk": "load" })).ok();
+        scene.refuses_once("delete_cell", json!({ "chunk": "load" }), diff_line);
+    }
+    let mut scene = Scene::new();
+    scene.person_replaces("n <- 10\n", "#| echo: false\nn <- 10\n");
+    scene.call("get_chunk_options", json!({ "chunk": "load" })).ok();
+    scene.call("delete_cell", json!({ "chunk": "load" })).ok();
+}
+
+#[test]
+fn a_label_that_went_to_another_chunk_is_shown_before_that_is_replaced() {
+    let mut scene = Scene::new();
+    scene.person_replaces("{r load,", "{r old,");
+    scene.person_replaces("{r fit}", "{r load}");
+    scene.refuses_once("replace_cell_source", replace_load(), "- ```{r fit}");
+
+    let mut scene = Scene::new();
+    scene.person_replaces("{r fit}", "{r new}");
+    scene.call("replace_cell_source", json!({ "chunk": "new", "new_source": "mine" })).ok();
+}
+
+#[test]
 fn reading_the_change_clears_the_way() {
     let mut scene = Scene::with_their_line();
     scene.call("get_cell", json!({ "chunk": "load" })).ok();

@@ -29,6 +29,19 @@ impl Opened<'_> {
         }
     }
 
+    /// Notes that the reply lists a chunk's options. Such a list leaves out comments, and lines that
+    /// only look like option lines.
+    pub fn show_options(&self, index: usize, reply: &str) {
+        self.show_places([index]);
+        self.mark_shown(index + 1, |line| {
+            let content = line.text.split_once('|').map_or("", |(_, content)| content.trim());
+            let is_told = line.change != Change::Added
+                || is_chunk_header(&line.text)
+                || reply.contains(content);
+            is_told && Extent::Options.covers(&self.document, index + 1, &line.text)
+        });
+    }
+
     /// Notes that the reply gives all cells, and so also shows which are gone.
     pub fn show_all_cells(&self) {
         for line in &mut lock(&self.view).displaced {
@@ -58,9 +71,26 @@ impl Opened<'_> {
     /// Refuses to replace or delete a part of a cell in which anything changed unseen.
     pub fn require_seen(&self, index: usize, extent: Extent) -> Result<(), Failure> {
         let (block, view) = (index + 1, &mut *lock(&self.view));
+        // The caller may mean the chunk that had this label before.
+        let extent = if self.has_taken_label(view, index) { Extent::Whole } else { extent };
         let is_at_risk = |line: &ChangedLine| extent.covers(&self.document, block, &line.text);
         let blocks = self.has_unknown(view, block, is_at_risk).then_some(block);
         self.refuse_for(view, blocks.as_slice(), false)
+    }
+
+    /// Whether a chunk's label was taken from another cell, by a change that is still unseen.
+    fn has_taken_label(&self, view: &View, index: usize) -> bool {
+        let Some(label) = self.document.chunk_at(index).and_then(|it| it.chunk.label()) else {
+            return false;
+        };
+        let others = view.unseen.iter().filter(|&(&block, _)| block != index + 1);
+        let mut lines = others.flat_map(|(_, unseen)| unseen.traced_lines()).chain(&view.displaced);
+        lines.any(|line| {
+            line.change != Change::Added
+                && line.is_unknown_at(self.call.arrived)
+                && Extent::Options.covers(&self.document, index + 1, &line.text)
+                && names_part_of(label, &line.text)
+        })
     }
 
     /// Refuses to overwrite a file in which anything changed unseen.

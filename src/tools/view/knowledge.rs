@@ -46,10 +46,7 @@ impl View {
     }
 
     pub fn retained_bytes(&self) -> usize {
-        let changed = self.unseen.values().flat_map(|unseen| match unseen {
-            Unseen::Whole => &[][..],
-            Unseen::Lines(lines) => lines,
-        });
+        let changed = self.unseen.values().flat_map(Unseen::traced_lines);
         let lines = changed.chain(&self.displaced).map(|it| size_of_val(it) + it.text.len());
         self.retained.as_ref().map_or(0, |it| it.text().len()) + lines.sum::<usize>()
     }

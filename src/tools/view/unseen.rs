@@ -96,6 +96,14 @@ impl ChangedLine {
 }
 
 impl Unseen {
+    /// Nothing for a block that is unseen as a whole.
+    pub fn traced_lines(&self) -> &[ChangedLine] {
+        match self {
+            Self::Whole => &[],
+            Self::Lines(lines) => lines,
+        }
+    }
+
     pub fn lines(&mut self, document: &Document, block: usize) -> &mut Vec<ChangedLine> {
         match self {
             Self::Lines(lines) => lines,
