@@ -65,6 +65,10 @@ pub(super) fn merge_under(project: &mut Settings, mut defaults: Settings) {
         // A book's title page looks only here, and each chapter would repeat a top-level author.
         book.insert("author".to_owned(), author);
     }
+    // Quarto prefers `authors`, so under that key the default would beat a document's `author`.
+    if let Some(authors) = defaults.shift_remove("authors") {
+        defaults.insert("author".to_owned(), authors);
+    }
     fill(project, defaults);
 }
 

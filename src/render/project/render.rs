@@ -105,8 +105,8 @@ impl Projects {
 impl CheckedRender<'_> {
     async fn in_place(&self, turn: RenderTurn) -> Result<ProjectOutcome, RenderError> {
         self.before.is_closed()?;
-        let mut command = self.command(&self.root, self.input.as_deref())?;
         let temporary = self.job.scratch.folder("render-")?;
+        let mut command = self.command(&self.root, self.input.as_deref(), temporary.path())?;
         let (root, before) = (self.root.clone(), Arc::clone(&self.before));
         let (input, temporary_path) = (self.input.clone(), temporary.path().to_owned());
         let (mut command, guard) = in_background(move || {
@@ -167,11 +167,11 @@ impl CheckedRender<'_> {
 
         let copy = folder.path();
         let input = self.input.as_ref().map(|it| renames.get(it).unwrap_or(it).as_path());
-        let mut command = self.command(copy, input)?;
+        let temporary = self.job.scratch.folder("render-")?;
+        let mut command = self.command(copy, input, temporary.path())?;
         let no_programs = self.job.scratch.folder("none-")?;
         inert::forbid_engines(&mut command, no_programs.path());
         inert::mask_variables(&mut command, &variables);
-        let temporary = self.job.scratch.folder("render-")?;
         let mut finished =
             self.within_budget(self.job.run(&mut command, temporary.path()), copy).await?;
         for text in [&mut finished.stdout, &mut finished.stderr] {
@@ -216,8 +216,16 @@ impl CheckedRender<'_> {
         log
     }
 
-    fn command(&self, folder: &Path, input: Option<&Path>) -> Result<Command, RenderError> {
+    fn command(
+        &self,
+        folder: &Path,
+        input: Option<&Path>,
+        temporary: &Path,
+    ) -> Result<Command, RenderError> {
         let mut command = quarto::render(folder, input, self.to)?;
+        let filter = temporary.join("own_authors.lua");
+        fs::write(&filter, include_str!("own_authors.lua"))?;
+        command.arg("--lua-filter").arg(filter);
         if let Some(output) = &self.output {
             command.arg("--output").arg(output);
         }

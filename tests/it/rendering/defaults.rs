@@ -72,6 +72,24 @@ fn defaults_reach_subfolders_and_join_nobodys_authors() {
 
 #[test]
 #[ignore = "needs Quarto"]
+fn a_documents_authors_replace_the_default_under_either_key() {
+    let mut fixture = Fixture::new();
+    let own = |key| format!("---\ntitle: T\n{key}:\n  - name: Own Name\n---\n");
+    let (one, many) = (own("author"), own("authors"));
+    let files = [("one.qmd", &*one), ("many.qmd", &*many), ("none.qmd", HEADER)];
+    for (key, execute) in [("author", false), ("authors", true)] {
+        let project = fixture.project(json!({ "metadata": { key: ["Dee Fault"] } }), &files);
+        fixture.files_of(&project, json!({ "execute": execute }));
+        for page in ["one.html", "many.html"] {
+            assert_has(&project.read(page), &[r#"<meta name="author" content="Own Name">"#]);
+            assert_lacks(&project.read(page), &["Dee Fault"]);
+        }
+        assert_has(&project.read("none.html"), &[r#"<meta name="author" content="Dee Fault">"#]);
+    }
+}
+
+#[test]
+#[ignore = "needs Quarto"]
 fn defaults_can_be_supplanted_or_declined_and_name_a_books_author() {
     let mut fixture = Fixture::new();
     fixture.json(
