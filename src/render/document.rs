@@ -129,7 +129,9 @@ impl DocumentRender {
         let guard = FileGuard::start(turn, scope)?;
         match location.dialect {
             Dialect::Quarto => quarto::log_to(&mut command, &guard.renderer_log()),
-            Dialect::RMarkdown => rmarkdown::log_to(&mut command, &guard.renderer_log()),
+            Dialect::RMarkdown => {
+                rmarkdown::report_to(&mut command, &guard.renderer_log(), &guard.claims_folder())
+            }
         }
         let (member, time) = (context.member, SystemTime::now());
         Ok(Ok((command, StartedRender { guard, member, root, merged_file, time })))

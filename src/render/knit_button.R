@@ -14,11 +14,27 @@ let_messages_through <- function() {
   }
 }
 
+# The paths after which a call of rmarkdown::render() names the files that it writes and deletes.
+named_files <- function(call) {
+  absolute <- function(paths, base) {
+    paths <- path.expand(as.character(paths))
+    as.character(ifelse(xfun::is_abs_path(paths), paths, file.path(base, paths)))
+  }
+  input <- absolute(call$input, getwd())
+  outputs <- absolute(c(call$output_file, basename(input)), dirname(input))
+  for (folder in absolute(c(call$output_dir, call$intermediates_dir), getwd())) {
+    outputs <- c(outputs, file.path(folder, basename(outputs)))
+  }
+  # A name without its format's extension may hold a dot of its own.
+  unique(c(outputs, paste0(outputs, ".html")))
+}
+
 # Calls `action`. Each rmarkdown::render() that it calls directly gets `format` and `params`.
 # Returns the action's `value`, and the `outputs` of those renders. `caller` is for messages.
-with_render_arguments <- function(action, format, params, caller, log_file) {
+with_render_arguments <- function(action, format, params, caller, guard) {
   state <- new.env()
   state$depth <- 0
+  process <- Sys.getpid()
   cannot_apply <- function(argument, reason) {
     refuse("`", argument, "` cannot be applied, since ", caller, " ", reason, ". Leave it out.")
   }
@@ -30,9 +46,9 @@ with_render_arguments <- function(action, format, params, caller, log_file) {
     }
     let_messages_through()
     # This render will log what pandoc writes, so the guess that was logged before it can go.
-    if (!isTRUE(call$quiet) && is.null(state$has_format) && xfun::file_ext(call$input) != "md") {
-      file.create(log_file)
-    }
+    # That does not hold for a copy of the traced function that was sent to another process.
+    if (is.null(state$has_format) && Sys.getpid() == process) file.create(guard$log_file)
+    guard$claim(named_files(call))
     if (!is.null(format) && !identical(call$output_format, format)) {
       has_extension <- any(nzchar(xfun::file_ext(as.character(call$output_file))))
       if (!is.null(call$output_format) || has_extension) {
@@ -63,6 +79,16 @@ with_render_arguments <- function(action, format, params, caller, log_file) {
     exit = bquote(.(on_exit)(returnValue())),
     print = FALSE
   ))
+  # A quiet render gives no message when pandoc begins. The document's code may call pandoc too.
+  on_pandoc <- function(output) {
+    if (!isTRUE(getOption("knitr.in.progress"))) guard$log_extensions(xfun::file_ext(output))
+  }
+  suppressMessages(trace(
+    "pandoc_convert",
+    where = asNamespace("rmarkdown"),
+    tracer = bquote(.(on_pandoc)(as.character(output))),
+    print = FALSE
+  ))
 
   value <- action()
   in_other_process <- "did not call rmarkdown::render() in this R process"
@@ -88,7 +114,7 @@ render_with_knit_function <- function(request, params) {
   left <- passed[!is_taken]
   result <- with_render_arguments(
     function() do.call(knit, c(arguments, passed[is_taken]), envir = globalenv()),
-    left$output_format, left$params, "the header's `knit` function", request$log_file
+    left$output_format, left$params, "the header's `knit` function", request$guard
   )
   setwd(dirname(request$input))
   outputs <- c(result$outputs, if (is.character(result$value)) result$value)
@@ -140,7 +166,7 @@ render_site_page <- function(request, params, generator) {
   }
   result <- with_render_arguments(
     function() unlist(lapply(formats, render_page)),
-    NULL, params, "the site's generator", request$log_file
+    NULL, params, "the site's generator", request$guard
   )
   # A site moves each page into its output folder after rendering it.
   outputs <- if (length(result$outputs)) result$outputs else result$value

@@ -5,7 +5,8 @@ if (!requireNamespace("rmarkdown", quietly = TRUE)) {
 }
 folder <- Sys.getenv("RMD_EDITOR_RENDER")
 log_file <- Sys.getenv("RMD_EDITOR_RENDER_LOG")
-Sys.unsetenv(c("RMD_EDITOR_RENDER", "RMD_EDITOR_RENDER_LOG"))
+claims_folder <- Sys.getenv("RMD_EDITOR_RENDER_CLAIMS")
+Sys.unsetenv(c("RMD_EDITOR_RENDER", "RMD_EDITOR_RENDER_LOG", "RMD_EDITOR_RENDER_CLAIMS"))
 request <- jsonlite::read_json(file.path(folder, "request.json"))
 params <- if (length(request$params)) as_params(request$params)
 
@@ -37,6 +38,16 @@ show_warning <- function(condition) {
 # renderer's NAME.tex from one that the user or the document's code wrote.
 log_extensions <- function(extensions) {
   cat(sprintf("  output-file: NAME.%s\n", extensions), sep = "", file = log_file, append = TRUE)
+}
+
+# Returns once the files that are named after these paths have backups; see guard/claims.rs.
+claim <- function(paths) {
+  dir.create(claims_folder, showWarnings = FALSE)
+  file <- function(extension) file.path(claims_folder, paste0(Sys.getpid(), ".", extension))
+  jsonlite::write_json(paths, file("part"))
+  stopifnot(file.rename(file("part"), file("json")))
+  while (file.exists(file("json"))) Sys.sleep(0.01)
+  if (file.exists(file("error"))) refuse(readLines(file("error"), encoding = "UTF-8"))
 }
 
 # knitr gives this message once the code has run.
@@ -107,12 +118,15 @@ render_as_knit_button <- function() {
   if (is.null(request$knit) && is.null(generator)) {
     return(render_formats())
   }
-  # A quiet render, or one in another process, gives no sign of when pandoc begins, so the
-  # usual kinds of file count as written from the start.
-  if (!is.null(request$knit) || isTRUE(request$site$uses_new_sessions)) {
+  # A render in another process gives no sign of when pandoc begins, so the usual kinds of file
+  # count as written from the start. A book's other processes only knit.
+  is_in_new_session <- isTRUE(request$site$uses_new_sessions) && !is.null(generator) &&
+    !is_bookdown(generator)
+  if (!is.null(request$knit) || is_in_new_session) {
+    writeLines("guess", log_file)
     log_extensions(c("tex", "html"))
   }
-  request$log_file <- log_file
+  request$guard <- list(log_file = log_file, log_extensions = log_extensions, claim = claim)
   setwd(dirname(request$input))
   if (is.null(generator)) {
     render_with_knit_function(request, params)

@@ -82,9 +82,10 @@ pub(super) fn command(
     Ok(command)
 }
 
-/// Has the script log the kinds of file that pandoc is about to write.
-pub(super) fn log_to(command: &mut Command, file: &Path) {
-    command.env("RMD_EDITOR_RENDER_LOG", file);
+/// Has the script log the kinds of file that pandoc is about to write, and claim the names that a
+/// `knit` function chooses.
+pub(super) fn report_to(command: &mut Command, log: &Path, claims: &Path) {
+    command.env("RMD_EDITOR_RENDER_LOG", log).env("RMD_EDITOR_RENDER_CLAIMS", claims);
 }
 
 /// The files that the script reported; none if R ended before that.

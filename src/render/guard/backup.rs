@@ -49,6 +49,15 @@ pub(super) fn put_back(backup: &Path, place: &Path) -> io::Result<()> {
     fs::rename(backup, place).or_else(|_| replace_with_copy(backup, place))
 }
 
+/// [`put_back`], with the file that stands at `place` moved to a free name, which is returned.
+pub(super) fn replace_keeping_both(backup: &Path, place: &Path) -> io::Result<PathBuf> {
+    let extension = place.extension().unwrap_or_default().to_string_lossy();
+    let mut names = (1..).map(|it| place.with_extension(format!("changed-{it}.{extension}")));
+    let kept = names.find(|name| !exists(name)).ok_or(io::ErrorKind::AlreadyExists)?;
+    fs::rename(place, &kept)?;
+    put_back(backup, place).map(|()| kept)
+}
+
 /// A copy that is cut short, as on a full disk, must never stand at `place`: the next attempt
 /// would take it for a file that the user has changed, and discard the backup.
 fn replace_with_copy(from: &Path, place: &Path) -> io::Result<()> {

@@ -4,10 +4,10 @@
 //! written it, and it is not an output: any other change is the user's, or their code's.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -15,18 +15,13 @@ use super::backup::{self, FolderBackup, differ, exists};
 use super::bookdown::MovedFolders;
 use super::leftovers::Leftovers;
 use super::names::{FileRole, Renderer, entries, name_of};
+use super::records::RenderRecords;
 use super::scope::{RenderScope, ScopedDocument};
 use crate::os;
 use crate::render::error::RenderError;
-use crate::render::quarto;
 use crate::render::text::read_lossy;
-use crate::render::turns::open_lock_file;
 
 const JOURNAL: &str = "journal.json";
-const RENDERER_INPUT: &str = "renderer.lock";
-
-/// How long a killed renderer may take to die. The limit is for a process that escaped the kill.
-const DYING: Duration = Duration::from_secs(10);
 
 /// A file that was written this long after a killed render's last sign of life is not its work.
 /// It allows for a network drive's clock.
@@ -84,12 +79,22 @@ impl Journal {
         };
         let mut write = || {
             fs::create_dir_all(&journal.backups).map_err(RenderError::at(folder))?;
-            journal.back_up_folders()?;
-            journal.back_up_files()?;
+            journal.back_up_folders(0)?;
+            journal.back_up_files(0)?;
+            journal.back_up_merged_file()?;
             journal.save()
         };
         write().inspect_err(|_| journal.discard())?;
         Ok(journal)
+    }
+
+    /// Also protects the files that are named after `path`, unless they are protected already.
+    pub fn extend_to(&mut self, path: &Path) -> Result<(), RenderError> {
+        let Some(added) = self.scope.add_source(path) else { return Ok(()) };
+        self.leftovers.note_also(self.scope.renderer, &self.scope.sources[added]);
+        self.back_up_folders(added)?;
+        self.back_up_files(added)?;
+        self.save().map(|()| self.flush())
     }
 
     /// Finishes the work of a render that was killed, if `folder` holds the journal of one.
@@ -109,30 +114,8 @@ impl Journal {
         journal.restore(RenderOutcome::Abandoned(last_alive)).map(drop)
     }
 
-    pub fn renderer_log(&self) -> PathBuf {
-        self.folder.join("renderer.log")
-    }
-
-    /// An empty standard input for the renderer. It is locked for as long as the renderer or one of
-    /// its children has it open, which tells any process when they have stopped writing.
-    pub fn renderer_input(&self) -> io::Result<File> {
-        let file = open_lock_file(&self.folder.join(RENDERER_INPUT))?;
-        file.lock().map(|()| file)
-    }
-
-    fn wait_for_renderer(&self) {
-        let Ok(input) = File::open(self.folder.join(RENDERER_INPUT)) else { return };
-        let deadline = Instant::now() + DYING;
-        while matches!(input.try_lock_shared(), Err(TryLockError::WouldBlock))
-            && Instant::now() < deadline
-        {
-            std::thread::sleep(Duration::from_millis(10));
-        }
-    }
-
-    /// The documents that Quarto has announced, a line each, relative to the project.
-    pub fn started_list(&self) -> PathBuf {
-        self.folder.join("started.txt")
+    fn records(&self) -> RenderRecords {
+        RenderRecords::in_folder(&self.folder)
     }
 
     fn save(&self) -> Result<(), RenderError> {
@@ -146,12 +129,13 @@ impl Journal {
         self.backups.join((self.files.len() + self.folders.len()).to_string())
     }
 
-    fn back_up_folders(&mut self) -> Result<(), RenderError> {
+    /// For the scope's documents from index `first` on.
+    fn back_up_folders(&mut self, first: usize) -> Result<(), RenderError> {
         let RenderScope { sources, library_folders, .. } = &self.scope;
         // For each, whether it lies beside its document.
         let mut at_risk: BTreeMap<_, _> =
             library_folders.iter().map(|it| (it.clone(), false)).collect();
-        for source in sources {
+        for source in &sources[first..] {
             for stem in &source.stems {
                 let path = source.folder().join(format!("{stem}_files"));
                 at_risk
@@ -159,7 +143,7 @@ impl Journal {
                 at_risk.insert(path, true);
             }
         }
-        at_risk.retain(|path, _| exists(path));
+        at_risk.retain(|path, _| exists(path) && self.folders.iter().all(|it| it.path != *path));
         if let Some(sample) = at_risk.keys().find_map(|path| backup::first_file(path)) {
             self.move_backups_to_the_disk_of(&sample)?;
         }
@@ -172,7 +156,8 @@ impl Journal {
 
     /// Hard links cannot cross disks, and a folder of data may be too large to copy.
     fn move_backups_to_the_disk_of(&mut self, sample: &Path) -> Result<(), RenderError> {
-        if fs::hard_link(sample, self.backups.join("probe")).is_ok() {
+        let probe = self.backups.join("probe");
+        if exists(&probe) || fs::hard_link(sample, probe).is_ok() {
             return Ok(());
         }
         let hidden = self.scope.root.join(name_of(&self.backups));
@@ -184,10 +169,11 @@ impl Journal {
         Ok(())
     }
 
-    fn back_up_files(&mut self) -> Result<(), RenderError> {
+    /// For the scope's documents from index `first` on.
+    fn back_up_files(&mut self, first: usize) -> Result<(), RenderError> {
         // Windows and macOS would overwrite a name that differs only in case.
         let mut stems_by_folder = BTreeMap::<_, HashMap<_, _>>::new();
-        for (index, source) in self.scope.sources.iter().enumerate().rev() {
+        for (index, source) in self.scope.sources.iter().enumerate().skip(first).rev() {
             let stems = source.stems.iter().map(|stem| (stem.to_lowercase(), index));
             stems_by_folder.entry(source.folder().to_owned()).or_default().extend(stems);
         }
@@ -201,11 +187,17 @@ impl Journal {
                     ))
                 });
                 let Some((source, role)) = found.filter(|_| path.is_file()) else { continue };
+                let role =
+                    if self.scope.is_knitted_chapter(&path) { FileRole::Working } else { role };
                 self.back_up_file(&path, role, source)
                     .or_else(|error| if exists(&path) { Err(error) } else { Ok(()) })
                     .map_err(|error| RenderError::NoBackup { path, error })?;
             }
         }
+        Ok(())
+    }
+
+    fn back_up_merged_file(&mut self) -> Result<(), RenderError> {
         let merged = self.scope.merged_file.clone().filter(|_| self.scope.overwrites_merged_file);
         if let Some(path) = merged.filter(|path| path.is_file()) {
             let backed_up = self.back_up_file(&path, FileRole::Working, 0);
@@ -243,9 +235,13 @@ impl Journal {
         let _ = journal.and_then(|it| it.set_modified(SystemTime::now()));
         let spare_name = self.backups.join("spare");
         self.folders.iter().for_each(|folder| folder.refresh(&spare_name));
-        let pandoc_has_begun =
-            || exists(&self.started_list()) || !self.written_extensions().is_empty();
-        for file in self.files.iter().filter(|it| it.source == 0 && it.role != FileRole::Working) {
+        let pandoc_has_begun = || {
+            exists(&self.records().started_list())
+                || !self.records().written_extensions().is_empty()
+        };
+        // Quarto's log tells only of the document that was asked for.
+        let is_logged = |it: &FileBackup| it.source == 0 || self.scope.renderer != Renderer::Quarto;
+        for file in self.files.iter().filter(|it| is_logged(it) && it.role != FileRole::Working) {
             if differ(&file.path, &file.backup) && exists(&file.path) && !pandoc_has_begun() {
                 // The renderer logs before it writes. If the log is still silent after the copy,
                 // the copy holds no change of the renderer's.
@@ -256,17 +252,10 @@ impl Journal {
         }
     }
 
-    /// The extensions of the files that pandoc has begun to write, with `pdf` for those to be typeset.
-    fn written_extensions(&self) -> HashSet<String> {
-        let log = read_lossy(&self.renderer_log()).unwrap_or_default();
-        let names = quarto::pandoc_outputs(&log);
-        names.filter_map(|name| Some(name.extension()?.to_str()?.to_lowercase())).collect()
-    }
-
     /// Returns warnings for the reply. After an error the backups stay, for the next render to try.
     pub fn restore(&self, outcome: RenderOutcome) -> Result<Vec<String>, RenderError> {
         if outcome != RenderOutcome::Succeeded {
-            self.wait_for_renderer();
+            self.records().wait_for_renderer();
         }
         let has_backups = !self.files.is_empty() || !self.folders.is_empty();
         let result = match self.scope.root.is_dir() {
@@ -292,9 +281,10 @@ impl Journal {
             }
             _ => true,
         };
-        let list = read_lossy(&self.started_list()).unwrap_or_default();
+        let list = read_lossy(&self.records().started_list()).unwrap_or_default();
         let announced: HashSet<_> = list.lines().map(|it| self.scope.root.join(it)).collect();
-        let (written, mut warnings) = (self.written_extensions(), Vec::new());
+        let (written, mut warnings) = (self.records().written_extensions(), Vec::new());
+        let is_guess = self.records().is_guess();
         // One file that cannot be restored must not keep the others from it.
         let mut result = self.moved_folders.move_back();
 
@@ -327,6 +317,15 @@ impl Journal {
                 && differ(&file.path, &file.backup)
                 && is_from_render(&file.path)
             {
+                if is_guess && file.role != FileRole::Working {
+                    let kept = backup::replace_keeping_both(&file.backup, &file.path);
+                    result = result.and(kept.map(|kept| warnings.push(format!(
+                        "{} is as it was before the render. The version that the render or somebody else wrote meanwhile is {}.",
+                        file.path.display(),
+                        kept.display()
+                    ))));
+                    continue;
+                }
                 result = result.and(backup::put_back(&file.backup, &file.path));
                 if !succeeded && matches!(extension, "tex" | "typ" | "log") {
                     warnings.push(format!(

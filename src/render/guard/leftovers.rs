@@ -76,6 +76,12 @@ impl Leftovers {
         }
     }
 
+    /// Adds what there is now of a document that the renderer has not yet begun.
+    pub fn note_also(&mut self, renderer: Renderer, source: &ScopedDocument) {
+        let present = intermediates(renderer, [source].into_iter(), |_| true);
+        self.intermediates_before.extend(present.iter().map(|(path, _)| as_text(path)));
+    }
+
     /// Whether something that stays may need the new contents of a `NAME_files` folder: a cache,
     /// whose chunks do not draw again, or a page that was written, under whatever name.
     pub fn is_needed(&self, supporting: &Path) -> bool {

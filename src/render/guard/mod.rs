@@ -8,23 +8,26 @@
 
 mod backup;
 mod bookdown;
+mod claims;
 mod journal;
 mod leftovers;
 mod names;
+mod records;
 mod scope;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use tokio::process::Command;
 
 use self::journal::{Journal, RenderOutcome};
+use self::records::RenderRecords;
 pub(super) use self::scope::RenderScope;
 use super::error::RenderError;
 use super::job::RenderJob;
@@ -32,6 +35,7 @@ use super::progress::{RenderStep, StepListener};
 use super::turns::{RenderLock, RenderTurn};
 use crate::os;
 use crate::process::Finished;
+use crate::store::lock;
 
 /// How soon a backup follows a change that the user or the document's code makes.
 const REFRESH_EVERY: Duration = Duration::from_millis(50);
@@ -47,14 +51,15 @@ pub(crate) fn enable_watcher() {
 /// files of the render whose records are in `folder`. A render that ends normally kills the watcher.
 pub(crate) fn watch(folder: &Path) -> Result<(), RenderError> {
     io::copy(&mut io::stdin(), &mut io::sink())?;
-    let lock = RenderLock::wait_for(folder).map_err(RenderError::at(folder))?;
-    Journal::recover(&lock.folder)
+    let held = RenderLock::wait_for(folder).map_err(RenderError::at(folder))?;
+    Journal::recover(&held.folder)
 }
 
 /// Protects the user's files during one render. Dropping it restores them as after a failure.
 /// Make it before starting the renderer, so that the renderer is dropped, and killed, first.
 pub(super) struct FileGuard {
-    journal: Arc<Journal>,
+    journal: Arc<Mutex<Journal>>,
+    records: RenderRecords,
     /// The thread that refreshes the backups, which ends when the sender is dropped. None once
     /// the files have been restored.
     refresher: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
@@ -68,26 +73,34 @@ impl FileGuard {
         let folder = &turn.lock.folder;
         Journal::recover(folder)?;
         let _watcher = WatcherProcess::start(folder);
-        let journal = Arc::new(Journal::begin(folder, scope)?);
+        let journal = Arc::new(Mutex::new(Journal::begin(folder, scope)?));
+        let records = RenderRecords::in_folder(folder);
+        let claims = records.claims();
         let (stop, stopped) = mpsc::channel();
         let shared = Arc::clone(&journal);
         let thread = std::thread::Builder::new().spawn(move || {
             // This takes a while, which passes as the renderer starts up.
-            shared.flush();
+            lock(&shared).flush();
             let mut pause = REFRESH_EVERY;
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 let start = Instant::now();
-                shared.refresh();
+                lock(&shared).refresh();
                 // A large folder must not take the processor from the renderer.
                 pause = REFRESH_EVERY.max(start.elapsed() * 20);
+                claims::answer(&claims, |path| lock(&shared).extend_to(path));
             }
         })?;
-        Ok(Self { journal, refresher: Some((stop, thread)), _watcher, _turn: turn })
+        Ok(Self { journal, records, refresher: Some((stop, thread)), _watcher, _turn: turn })
     }
 
     /// The file in which the renderer must name each file that pandoc is about to write.
     pub fn renderer_log(&self) -> PathBuf {
-        self.journal.renderer_log()
+        self.records.renderer_log()
+    }
+
+    /// The folder in which the renderer may ask for other names to be protected; see [`claims`].
+    pub fn claims_folder(&self) -> PathBuf {
+        self.records.claims()
     }
 
     /// [`RenderJob::run`], for the renderer.
@@ -97,8 +110,8 @@ impl FileGuard {
         mut command: Command,
         temporary: &Path,
     ) -> Result<Finished, RenderError> {
-        command.stdin(self.journal.renderer_input()?);
-        let listener = StartedDocumentRecorder { journal: &self.journal, next: job.listener };
+        command.stdin(self.records.renderer_input()?);
+        let listener = StartedDocumentRecorder { records: &self.records, next: job.listener };
         RenderJob { listener: &listener, ..job }.run(&mut command, temporary).await
     }
 
@@ -112,7 +125,7 @@ impl FileGuard {
         let Some((stop, thread)) = self.refresher.take() else { return Ok(Vec::new()) };
         drop(stop);
         let _ = thread.join();
-        self.journal.restore(outcome)
+        lock(&self.journal).restore(outcome)
     }
 }
 
@@ -126,7 +139,7 @@ impl Drop for FileGuard {
 
 /// Notes which of a project's documents Quarto starts on, which its log file leaves out.
 struct StartedDocumentRecorder<'a> {
-    journal: &'a Journal,
+    records: &'a RenderRecords,
     next: &'a dyn StepListener,
 }
 
@@ -134,7 +147,7 @@ impl StepListener for StartedDocumentRecorder<'_> {
     fn step_started(&self, step: RenderStep) {
         if step.is_file {
             let mut options = std::fs::File::options();
-            let list = options.append(true).create(true).open(self.journal.started_list());
+            let list = options.append(true).create(true).open(self.records.started_list());
             if let Err(error) = list.and_then(|mut list| writeln!(list, "{}", step.name)) {
                 tracing::warn!("could not record the start of {}: {error}", step.name);
             }

@@ -64,6 +64,8 @@ pub(in crate::render) struct RenderScope {
     pub merged_file: Option<PathBuf>,
     /// Whether bookdown overwrites a file of that name. Without `delete_merged_file` it stops.
     pub(super) overwrites_merged_file: bool,
+    /// Whether bookdown knits each chapter by itself, to `NAME.md`.
+    knits_each_chapter: bool,
     /// Whether the root is removed when the server ends.
     pub(super) is_temporary: bool,
 }
@@ -94,7 +96,8 @@ impl RenderScope {
             name.strip_suffix(".html").into_iter().for_each(|stem| book.add_stem(stem));
         }
         self.sources.push(book);
-        if site.uses_new_sessions() {
+        self.knits_each_chapter = site.uses_new_sessions();
+        if self.knits_each_chapter {
             self.sources.extend(site.documents.iter().map(|path| ScopedDocument::new(path, true)));
         }
         let shared = files.settings_text(&root.join("_output.yml")).and_then(Result::ok);
@@ -156,6 +159,7 @@ impl RenderScope {
             library_folders: BTreeSet::new(),
             merged_file: None,
             overwrites_merged_file: false,
+            knits_each_chapter: false,
             is_temporary: false,
         }
     }
@@ -181,6 +185,25 @@ impl RenderScope {
             Some(index) => index.stems.append(&mut book.stems),
             None => self.sources.push(book),
         }
+    }
+
+    /// Adds a document, or an output that stands for one. Gives its index, unless its name is known.
+    pub(super) fn add_source(&mut self, path: &Path) -> Option<usize> {
+        let mut added = ScopedDocument::new(path, true);
+        for known in self.sources.iter().filter(|it| Some(it.folder()) == path.parent()) {
+            added.stems.retain(|stem| !known.stems.contains(stem));
+        }
+        (!added.stems.is_empty()).then(|| {
+            self.sources.push(added);
+            self.sources.len() - 1
+        })
+    }
+
+    /// Whether bookdown writes a chapter's knitted text to this path.
+    pub(super) fn is_knitted_chapter(&self, path: &Path) -> bool {
+        let is_knitted_to =
+            |it: &ScopedDocument| it.path != path && it.path.with_extension("md") == path;
+        self.knits_each_chapter && self.sources.iter().any(is_knitted_to)
     }
 
     /// Drops repeated documents, and the root itself where a setting names it as a folder.

@@ -55,6 +55,66 @@ fn a_knit_function_decides_where_the_output_goes() {
 
 #[test]
 #[ignore = "needs R"]
+fn the_users_files_stay_under_the_names_that_a_knit_function_chooses() {
+    let mut fixture = Fixture::new();
+    let own = [
+        "v1.2_files/data.csv",
+        "out/b_files/data.csv",
+        "out/a_files/data.csv",
+        "c.tex",
+        "out/a.knit.md",
+    ];
+    own.iter().for_each(|name| drop(fixture.folder.write(name, "mine")));
+    let mut render_with = |arguments: &str, code: &str| {
+        let knit = with_knit(&format!("function(x, ...) rmarkdown::render(x, {arguments})"));
+        fixture.render("a.Rmd", &format!("{knit}\n```{{r}}\nplot(1)\n{code}\n```\n"), json!({}))
+    };
+    render_with("output_file = 'v1.2.html'", "").ok();
+    render_with("output_file = 'b', output_dir = 'out', quiet = TRUE", "").ok();
+    render_with("output_dir = 'out'", "").ok();
+    render_with("intermediates_dir = 'out'", "").ok();
+    let no_latex = "Sys.setenv(PATH = '/none', HOME = '/none')";
+    let failed = render_with("'pdf_document', 'c.pdf', quiet = TRUE", no_latex);
+    assert_has(&failed.error(), &["LaTeX"]);
+    own.iter().for_each(|name| assert_eq!(fixture.folder.read(name), "mine", "{name}"));
+}
+
+#[test]
+#[ignore = "needs R"]
+fn a_change_made_during_a_failed_render_is_kept() {
+    let changes =
+        "```{r}\nfor (name in c('a.tex', 'a.html')) cat('new', file = name)\nstop('boom')\n```\n";
+    let fail = |fixture: &mut Fixture, top: &str| {
+        ["a.tex", "a.html"].iter().for_each(|name| drop(fixture.folder.write(name, "old")));
+        let error = fixture.render("a.Rmd", &format!("{top}\n{changes}"), json!({})).error();
+        assert_has(&error, &["boom"]);
+        (["a.tex", "a.html"].map(|name| fixture.folder.read(name)), error)
+    };
+    let mut fixture = Fixture::new();
+    let quiet = with_knit("function(x, ...) rmarkdown::render(x, quiet = TRUE)");
+    assert_eq!(fail(&mut fixture, &quiet).0, ["new", "new"]);
+
+    let elsewhere = with_knit("function(x, ...) xfun::Rscript_call(rmarkdown::render, list(x))");
+    let (texts, error) = fail(&mut fixture, &elsewhere);
+    assert_eq!(texts, ["old", "old"]);
+    assert_has(&error, &["a.changed-1.tex", "a.changed-1.html"]);
+    assert_eq!(fixture.folder.read("a.changed-1.tex"), "new");
+
+    let mut fixture = book();
+    fixture.folder.write("_bookdown.yml", "new_session: true\n");
+    fixture.folder.write("01-one.Rmd", "# One\n");
+    // Every chapter is knitted for the index, and the last one fails.
+    ["a.tex", "a.html", "01-one.md"]
+        .iter()
+        .for_each(|name| drop(fixture.folder.write(name, "old")));
+    fixture.folder.write("a.Rmd", format!("# A\n\n{changes}"));
+    assert_has(&render(&mut fixture, "index.Rmd", json!({})).error(), &["boom"]);
+    let texts = ["a.tex", "a.html", "01-one.md"].map(|name| fixture.folder.read(name));
+    assert_eq!(texts, ["new", "new", "old"]);
+}
+
+#[test]
+#[ignore = "needs R"]
 fn a_knit_function_may_do_without_rmarkdown() {
     let mut fixture = Fixture::new();
     let text = with_knit("function(input, ...) { writeLines('', 'made.txt'); 'made.txt' }");
