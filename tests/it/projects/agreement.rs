@@ -28,6 +28,11 @@ fn a_run_in_a_generated_project_does_what_quarto_render_does() {
         let context = store.survey().context(&location.path, &store.open(&location).unwrap());
         // A render to several formats runs the code once for each, and a run follows the first.
         let first_format = &context.settings.formats()[0];
+        // A book in a format of one file is always rendered whole.
+        let kind = context.settings.get(&["project", "type"]).and_then(|it| it.as_text());
+        if kind == Some("book") && first_format != "html" {
+            continue;
+        }
         let arguments = ["render", name, "--to", first_format, "--no-execute-daemon"];
         let theirs = trace_of(quarto().args(arguments), "../theirs.txt");
         assert_eq!(ours, theirs, "{name} of {}", project.listing);
