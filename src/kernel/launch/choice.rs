@@ -80,7 +80,7 @@ fn usual_kernel(context: &LaunchContext, installed: &InstalledKernels) -> Option
         return which::which_global(folder.join("R")).ok().map(|r| KernelSpec::irkernel(&r));
     }
     if let Some(spec) = installed.by_usual_name(language) {
-        return Some(spec.clone());
+        return Some(renders_r_instead_of(spec).unwrap_or_else(|| spec.clone()));
     }
     let other = installed.of_language(language).next();
     let unregistered = match language {
@@ -93,6 +93,16 @@ fn usual_kernel(context: &LaunchContext, installed: &InstalledKernels) -> Option
         _ => None,
     };
     unregistered.or_else(|| other.cloned())
+}
+
+/// A render takes the R on `PATH`, but a kernelspec often still names the R that registered it.
+fn renders_r_instead_of(spec: &KernelSpec) -> Option<KernelSpec> {
+    let named = Path::new(spec.file.argv.first()?);
+    let is_r = spec.language == Language::R && named.is_absolute() && named.file_stem()? == "R";
+    let on_path = process::find("R").filter(|_| is_r)?;
+    // One installation may have several copies of its start script, each with its home written in.
+    let is_another = std::fs::read(named).ok()? != std::fs::read(&on_path).ok()?;
+    (is_another && has_irkernel(&on_path)).then(|| KernelSpec::irkernel(&on_path))
 }
 
 fn has_irkernel(r: &Path) -> bool {

@@ -63,6 +63,17 @@ fn a_kernel_that_cannot_start_says_why_and_leaves_nothing() {
 #[test]
 #[cfg(unix)]
 #[ignore = "needs R"]
+fn the_r_of_renders_wins_over_an_older_one_that_registered_the_kernel() {
+    let mut bench = Bench::with("a.Rmd", R, with_jupyter_path);
+    let older = std::env::var("RMD_EDITOR_TEST_OLDEST_PREFIX").unwrap() + "/bin/R";
+    let argv = [&older, "--no-echo", "-e", "IRkernel::main()", "--args", "{connection_file}"];
+    install(&bench.folder, "first", "ir", &json!({ "argv": argv, "language": "R" }));
+    assert_eq!(bench.code("cat(packageVersion('knitr') > '1.42')").ok(), "TRUE");
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs R"]
 fn a_missing_knitr_and_a_failed_restart_are_explained() {
     let mut bench = Bench::with("a.Rmd", R, |command, _| _ = command.env("RMD_EDITOR_LOG", "off"));
     bench.code("1").ok();
