@@ -50,7 +50,12 @@ EDITS = {
         *(("range(200)", "range(201)"), NEW_DATA),
     ],
 }
+# As knitr's manual advises, a chunk that sets options or attaches packages is not cached.
 KNIT = """knitr::opts_chunk$set(cache = {cache}, autodep = {cache}, error = TRUE)
+knitr::opts_hooks$set(cache = function(chunk) {{
+  if (any(grepl("opts_chunk|options[(]|library[(]", chunk$code))) chunk$cache <- FALSE
+  chunk
+}})
 invisible(knitr::knit("{name}", "out.md", quiet = TRUE))"""
 CHUNK = re.compile(r"^```\{r([^}\n]*)\}\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 BUDGET_MB = 2048
@@ -125,8 +130,10 @@ def split_reply(reply: str) -> Iterator[tuple[str, str]]:
 
 def knit(document: Path, uses_cache: bool) -> str:
     code = KNIT.format(cache=str(uses_cache).upper(), name=document.name)
-    subprocess.run(["Rscript", "-e", code], cwd=document.parent, check=True, capture_output=True)
-    return comparable(document.with_name("out.md").read_text())
+    command = ["Rscript", "-e", code]
+    # An error that only the cache causes is a wrong answer like any other.
+    run = subprocess.run(command, cwd=document.parent, check=not uses_cache, capture_output=True)
+    return "" if run.returncode else comparable(document.with_name("out.md").read_text())
 
 
 def measure_edits(binary: Path, source: Path, edits: list[Edit]) -> Waits:
