@@ -8,6 +8,7 @@ use std::ops::Range;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use super::comparison::{Named, difference};
 use crate::kernels::{Bench, isolated};
 use crate::support::{Folder, editor};
 
@@ -96,9 +97,7 @@ impl<'a> Trial<'a> {
         let mut trial = Self {
             pool,
             random: Rng::with_seed(seed),
-            bench: Bench::with(pool.file_name, "", |command, _| {
-                command.args(["serve", "--structured"]);
-            }),
+            bench: Bench::with(pool.file_name, "", |_, _| ()),
             items: Vec::new(),
             files: vec![String::new(); pool.files.len()],
             params: json!({}),
@@ -223,8 +222,7 @@ impl<'a> Trial<'a> {
 
     /// After several edits at once, only the server can say which unlabelled chunk was which.
     fn agree_on_what_has_run(&mut self) {
-        let state = self.bench.ask("get_kernel_state").result;
-        let state = state["structuredContent"]["message"].as_str().unwrap();
+        let state = self.bench.ask("get_kernel_state").ok();
         let lines = state.lines().filter(|line| line.starts_with("cell "));
         for (item, line) in self.items.iter_mut().filter(|item| !item.is_inline).zip(lines) {
             let has_run = !line.ends_with("not run");
@@ -233,12 +231,11 @@ impl<'a> Trial<'a> {
         }
     }
 
-    fn call(&mut self, tool: &str, arguments: Value) -> Vec<Value> {
+    fn call(&mut self, tool: &str, arguments: Value) -> String {
         self.story += &format!("\n## {tool} {arguments}\n");
         let reply = self.bench.call(tool, arguments);
         self.story += &format!("{}\n", reply.text);
-        let rows = reply.result["structuredContent"]["steps"].as_array().cloned();
-        rows.unwrap_or_else(|| panic!("The call was refused.\n{}", self.story))
+        reply.text
     }
 
     fn run_something(&mut self) {
@@ -266,9 +263,8 @@ impl<'a> Trial<'a> {
         self.agree_on_what_has_run();
         self.items[at].has_run = true;
         let cell = self.cell_of(at);
-        let rows = self.call("execute_cell", json!({ "index": cell }));
-        assert!(rows.last().is_some_and(|row| row["index"] == cell), "{}", self.story);
-        self.compare(&rows, cell);
+        let reply = self.call("execute_cell", json!({ "index": cell }));
+        self.compare(&reply, Named::Cell(cell));
     }
 
     /// `start` is the first item that the arguments name.
@@ -277,31 +273,17 @@ impl<'a> Trial<'a> {
         self.agree_on_what_has_run();
         self.items[start..].iter_mut().for_each(|item| item.has_run = true);
         arguments["stop_on_error"] = false.into();
-        let rows = self.call("execute_all_cells", arguments);
-        self.compare(&rows, self.cell_of(start));
+        let is_changed = arguments["changed"] == true;
+        let reply = self.call("execute_all_cells", arguments);
+        self.compare(
+            &reply,
+            if is_changed { Named::Changed } else { Named::From(self.cell_of(start)) },
+        );
     }
 
-    /// Of a step above `first_cell`, a reply has only the error.
-    fn compare(&self, rows: &[Value], first_cell: usize) {
-        let fresh = self.fresh_rows();
-        for row in rows {
-            let is_same_step = |other: &&Value| {
-                other["index"] == row["index"]
-                    && (row["is_inline"] == false || other["line"] == row["line"])
-            };
-            let expected = fresh.iter().find(is_same_step);
-            let expected =
-                expected.unwrap_or_else(|| panic!("Not run afresh: {row}\n{}", self.story));
-            let has_output = row["index"].as_u64() >= Some(first_cell as u64)
-                && (row["status"] != "error" || row["output"] != "");
-            assert!(
-                gist(row, has_output) == gist(expected, has_output),
-                "{}\nCell {} gave\n{}\nbut a fresh process gives\n{}",
-                self.story,
-                row["index"],
-                gist(row, has_output),
-                gist(expected, has_output)
-            );
+    fn compare(&self, reply: &str, named: Named) {
+        if let Some(difference) = difference(reply, named, &self.fresh_rows()) {
+            panic!("{}\n{difference}", self.story);
         }
     }
 
@@ -318,12 +300,4 @@ impl<'a> Trial<'a> {
         let rows = reply["steps"].as_array().cloned();
         rows.unwrap_or_else(|| panic!("The fresh run was refused: {output:?}\n{}", self.story))
     }
-}
-
-/// A row without what depends on the rest of its reply: the numbers and files of plots.
-fn gist(row: &Value, with_output: bool) -> String {
-    let text = |field: &str| row[field].as_str().unwrap();
-    let lines = text("output").lines().filter(|_| with_output);
-    let lines = lines.map(|line| if line.starts_with("[plot ") { "[plot]" } else { line });
-    [text("status"), text("error")].into_iter().chain(lines).collect::<Vec<_>>().join("\n")
 }
