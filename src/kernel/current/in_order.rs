@@ -262,6 +262,9 @@ impl<'a> InOrder<'a> {
                 crate::syntax::excerpt(&json!(self.run.params).to_string(), 0, 300)
             ));
         }
+        if self.planner.has_given_up() {
+            notes.push("Files kept changing during this run, so its results may be stale. restart=true runs everything afresh.".to_owned());
+        }
         notes.extend(listing("Ran first", &self.caught_up, "; "));
         notes.extend(listing("Current, so not run again", &self.reused, ", "));
         let mut passed =

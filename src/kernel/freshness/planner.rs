@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::files::{Disk, FileWrite};
+use super::files::{Disk, FileRead, FileWrite};
 use super::finished::{Answer, Finished};
 use super::history::History;
 use super::outline::Outline;
@@ -42,6 +42,7 @@ pub(in crate::kernel) struct Planner {
     /// The steps that have to run again to remake a value or a file.
     remaking: BTreeMap<usize, Reason>,
     is_remaking_files: bool,
+    has_given_up: bool,
     ran: HashSet<usize>,
     target: usize,
     runs_for_target: HashMap<usize, u8>,
@@ -56,6 +57,7 @@ impl Planner {
             may_run_unasked: true,
             remaking: BTreeMap::new(),
             is_remaking_files: false,
+            has_given_up: false,
             ran: HashSet::new(),
             target: 0,
             runs_for_target: HashMap::new(),
@@ -74,6 +76,11 @@ impl Planner {
     /// Whether the step that [`Self::next`] has named at this position has been recorded.
     pub fn has_passed(&self, position: usize) -> bool {
         self.view.position() > position
+    }
+
+    /// Whether a step has run so often that it was left as it is, current or not.
+    pub fn has_given_up(&self) -> bool {
+        self.has_given_up
     }
 
     /// Whether the answer of [`Self::next`] still stands.
@@ -274,11 +281,12 @@ impl Planner {
         self.remaking.remove(&position);
         let runs = *self.runs_for_target.entry(position).and_modify(|it| *it += 1).or_insert(1);
         let mut files_read = record.watched().into_iter().flat_map(|it| &it.files_read);
-        let is_void = ending != Ending::Interrupted
-            && runs <= MOST_VOID_RUNS
-            && files_read.any(|it| {
-                self.view.lineage(&it.path).is_some_and(|wanted| Some(wanted) != it.lineage)
-            });
+        let is_unmade = |read: &FileRead| {
+            self.view.lineage(&read.path).is_some_and(|it| Some(it) != read.lineage)
+        };
+        let has_read_amiss = ending != Ending::Interrupted && files_read.any(is_unmade);
+        let is_void = has_read_amiss && runs <= MOST_VOID_RUNS;
+        self.has_given_up |= has_read_amiss && !is_void || runs >= MOST_RUNS;
 
         if self.is_remaking_files {
             self.mark_later_writers(&record, history);

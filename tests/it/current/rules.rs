@@ -3,7 +3,7 @@
 use expect_test::expect;
 use serde_json::json;
 
-use crate::kernels::{Bench, has};
+use crate::kernels::{Bench, eventually, has};
 
 /// A document of labelled chunks, written in R. For Python the few calls that it uses are translated.
 /// Each chunk logs its label when it runs.
@@ -212,9 +212,11 @@ fn a_failed_or_interrupted_chunk_runs_again_only_once_it_changes() {
                 &["cell 1 (bad), as it was edited, and failed", "boom", "at cell 1 (bad)", "\n1\n"],
             );
             report.edit("Sys.sleep(0)", "Sys.sleep(250)");
-            let timed_out =
-                report.bench.call("execute_cell", json!({ "chunk": "slow", "timeout": 3 }));
-            has(&timed_out.error(), &["timed out", "background"]);
+            let sleeping =
+                report.bench.start("execute_cell", json!({ "chunk": "slow", "timeout": 280 }));
+            eventually(|| report.bench.folder.read("log").ends_with("slow\n"));
+            report.bench.ask("interrupt_kernel").ok();
+            has(&report.bench.server.finish_call(&sleeping).error(), &["interrupted"]);
             assert_eq!(report.runs(), "bad show slow");
             let reply = report.check("show", "1", "show");
             has(

@@ -279,3 +279,20 @@ fn a_jupyter_kernel_is_joined_and_survives_us() {
         assert_eq!(second.state(), "dead");
     }
 }
+
+#[test]
+#[ignore = "needs ipykernel"]
+fn an_attached_kernel_is_never_rewound() {
+    let chunks = [("setup", "x = 0"), ("a", "x = 1"), ("b", "x += 1; print(x)")];
+    let text = chunks.map(|(label, code)| format!("```{{python {label}}}\n{code}\n```\n")).concat();
+    let mut bench = Bench::new(&text);
+    let (file, mut command) = (bench.folder.path("k.json"), program("python"));
+    command.args(["-m", "ipykernel_launcher", "-f", &file]);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let _kernel = Theirs(isolated(&mut command, &bench.folder).spawn().unwrap());
+    eventually(|| !bench.call("attach_session", json!({ "target": file })).is_error);
+    has(&bench.chunk("a").ok(), &["not run yet", "cell 0 (setup)"]);
+    has(&bench.chunk("b").ok(), &["]\n2"]);
+    bench.edit("x = 1", "x = 50");
+    has(&bench.chunk("b").ok(), &["edited since they ran", "cell 1 (a).]\n3"]);
+}

@@ -78,12 +78,13 @@ fn a_chunk_runs_as_it_is_written_now() {
     bench.edit("{r part, eval=FALSE}", "{r other, eval=}}");
     has(&bench.chunk("main").error(), &["<<"]);
     bench.edit("<<part>>\n", "");
-    assert_eq!(bench.chunk("main").ok(), "read K 2");
+    let refused = "[Failed earlier and not run again, so a render could differ: cell 1 (other).]";
+    assert_eq!(bench.chunk("main").ok(), format!("{refused}\nread K 2"));
 
     bench.edit("{r parent,", "{r parent, dependson='main',");
     has(&bench.chunk("main").ok(), &["must not depend on the uncached chunk"]);
     bench.edit("{r main}", "{r main, cache=TRUE}");
-    assert_eq!(bench.chunk("main").ok(), "read K 2");
+    assert_eq!(bench.chunk("main").ok(), format!("{refused}\nread K 2"));
 }
 
 #[test]
@@ -113,7 +114,7 @@ fn a_run_reports_each_step() {
     let given = json!({ "to_index": 0, "params": { "who": text } });
     has(&bench.call("execute_all_cells", given).ok(), &[text]);
     assert_eq!(bench.chunk("a").ok(), text);
-    has(&bench.call("execute_all_cells", json!({ "to_index": 0 })).ok(), &["\nme\n"]);
+    has(&bench.call("execute_all_cells", json!({ "to_index": 0, "params": {} })).ok(), &["\nme\n"]);
     let listed = json!({ "to_index": 0, "params": { "who": ["NA"] } });
     bench.call("execute_all_cells", listed).ok();
     assert_eq!(bench.code("identical(params$who, 'NA')").ok(), "[1] TRUE");
@@ -178,7 +179,7 @@ fn without_r_each_language_has_its_own_kernel() {
         2 chunks ran, 1 skipped, 1 failed."#]]
     .assert_eq(&bench.ask("execute_all_cells").error());
     assert_eq!(bench.call("execute_cell", json!({ "chunk": "off", "force": true })).ok(), "1");
-    assert_eq!(bench.ask("get_kernel_state").ok(), "alive\npython3: idle\nir: idle");
+    assert_eq!(bench.kernels(), "alive\npython3: idle\nir: idle");
     assert_eq!(bench.code("import os; print(os.getcwd() + '/')").ok(), bench.folder.path(""));
     has(&bench.code("x = = 1").error(), &["SyntaxError", "line 1"]);
 }
@@ -192,7 +193,7 @@ fn an_edit_that_changes_the_kernel_is_reported() {
     bench.edit("r.pi", "r.params['a']");
     let moved = bench.call("execute_all_cells", json!({ "params": { "a": "given" } })).ok();
     has(&moved, &["now has R", "(python3), which was shut down", "\ngiven\n"]);
-    assert_eq!(bench.ask("get_kernel_state").ok(), "alive\nir: idle");
+    assert_eq!(bench.kernels(), "alive\nir: idle");
     eventually(|| !is_running(&pid));
     assert_eq!(bench.chunk("p").ok(), "given");
 
@@ -203,7 +204,7 @@ fn an_edit_that_changes_the_kernel_is_reported() {
     has(&bench.chunk("p").ok(), &["`jupyter:` has changed"]);
     bench.edit("a: 1", "a: b: 1");
     bench.chunk("p").ok();
-    assert_eq!(bench.ask("get_kernel_state").ok(), "alive\npython3: idle\npython3: idle");
+    assert_eq!(bench.kernels(), "alive\npython3: idle\npython3: idle");
 }
 
 #[test]
@@ -235,7 +236,7 @@ fn params_follow_the_parameters_cell_in_python() {
 
 #[test]
 #[ignore = "needs ipykernel"]
-fn python_params_are_checked_and_hold_until_their_chunk_is_edited() {
+fn python_params_are_checked_and_outlast_an_edit_of_their_chunk() {
     let mut bench = Bench::with(
         "a.qmd",
         "---\nexecute:\n  error: true\n---\n```{python}\nearlier = 1\n```\n\
@@ -257,7 +258,8 @@ fn python_params_are_checked_and_hold_until_their_chunk_is_edited() {
     assert_eq!(bench.code("port").ok(), "'west'");
     bench.edit("north", "east");
     bench.chunk("defaults").ok();
-    assert_eq!(bench.code("port").ok(), "'east'");
+    assert_eq!(bench.code("port").ok(), "'west'");
+    has(&bench.call("execute_all_cells", json!({ "params": {} })).ok(), &["GOT east 2"]);
 }
 
 #[test]

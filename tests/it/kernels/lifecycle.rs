@@ -81,7 +81,7 @@ fn code_that_ignores_the_interrupt_is_reported_and_nothing_runs_late() {
         has(&late, &["Nothing was run", "still busy"]);
         has(&bench.ask("get_kernel_state").ok(), &["busy"]);
         bench.folder.write("go", "");
-        eventually(|| bench.ask("get_kernel_state").ok().ends_with("idle"));
+        eventually(|| bench.kernels().ends_with("idle"));
         assert!(bench.code("x").ok().ends_with('1'));
     }
 }

@@ -35,7 +35,7 @@ fn the_least_recently_used_kernel_goes_and_its_document_is_told_once() {
         bench.switch_to(name).code("x = 5").ok();
     }
     assert_eq!(bench.switch_to("a.qmd").code("x").ok(), "5");
-    assert_eq!(bench.switch_to("busy.qmd").ask("get_kernel_state").ok(), "alive\npython3: busy");
+    assert_eq!(bench.switch_to("busy.qmd").kernels(), "alive\npython3: busy");
 
     let notice = "kernel (python3) was shut down to free memory";
     bench.switch_to("b.qmd");

@@ -109,6 +109,12 @@ impl Bench {
         self.ask("get_kernel_state").ok().lines().next().unwrap().to_owned()
     }
 
+    /// What `get_kernel_state` says, without its lines on chunks.
+    pub fn kernels(&mut self) -> String {
+        let state = self.ask("get_kernel_state").ok();
+        state.lines().filter(|line| !line.starts_with("cell ")).collect::<Vec<_>>().join("\n")
+    }
+
     /// Starts code that sleeps, and returns once it does.
     pub fn start_sleeping(&mut self, language: &str) -> Value {
         let code = match language {

@@ -146,7 +146,7 @@ fn under_jupyter_other_languages_are_only_shown_and_warnings_can_be_hidden() {
     assert_eq!(bench.chunk("quiet").ok(), "out");
     has(&bench.chunk("loud").ok(), &["out", "err"]);
     has(&bench.chunk("other").ok(), &["Skipped", "for python, and only shows r chunks"]);
-    assert_eq!(bench.ask("get_kernel_state").ok(), "alive\npython3: idle");
+    assert_eq!(bench.kernels(), "alive\npython3: idle");
     assert_eq!(bench.call("execute_cell", json!({ "chunk": "other", "force": true })).ok(), "R");
 }
 
