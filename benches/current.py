@@ -106,7 +106,8 @@ def edit_chunk(seed: int, document: Path) -> None:
 
 
 def comparable(text: str) -> str:
-    return re.sub(r"0x[0-9a-f]+|/tmp/\S+", "", text).strip()
+    """Without addresses, temporary paths and the numbers that a reply gives its plots."""
+    return re.sub(r"0x[0-9a-f]+|/tmp/\S+|(?<=\[plot )\d+", "", text).strip()
 
 
 def run_all(server: Server, outputs: dict[str, str], **options: bool) -> float:

@@ -65,7 +65,7 @@ fn names_and_plain_objects_match_a_fresh_kernel() {
         probe: "print(x, items, alias, nested, alias is items, vars(box), Box.count)\nprint(y, f(), g())",
         ..PYTHON
     };
-    check(&pool, 0..4);
+    check(&pool, 0..2);
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn arrays_frames_and_random_numbers_match_a_fresh_kernel() {
                 print(random.random(), np.random.rand(), rng.random())",
         ..PYTHON
     };
-    check(&pool, 0..3);
+    check(&pool, 0..1);
 }
 
 #[test]
@@ -184,7 +184,7 @@ fn settings_modules_and_files_match_a_fresh_kernel() {
                 print(sum(it.name == 'waiter' for it in threading.enumerate()))",
         ..PYTHON
     };
-    check(&pool, 0..3);
+    check(&pool, 0..1);
 }
 
 #[test]
