@@ -28,7 +28,7 @@ from kernels import Server, chunks, parse_arguments, serving
 
 DOCUMENTS = Path(__file__).parent / "documents"
 VIGNETTES = [
-    *("dplyr/dplyr", "dplyr/grouping", "dplyr/colwise", "dplyr/base", "dplyr/rowwise"),
+    *("dplyr/dplyr", "dplyr/grouping", "dplyr/colwise", "dplyr/base"),
     *("magrittr/magrittr", "tidyselect/syntax", "glue/glue"),
 ]
 # For our documents, in the order in which they are made: a text, and what replaces it.
