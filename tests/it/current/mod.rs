@@ -3,4 +3,5 @@
 mod comparison;
 mod differential;
 mod python;
+mod r;
 mod rules;
