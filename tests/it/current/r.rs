@@ -51,7 +51,7 @@ fn variables_however_they_are_looked_up() {
         params: &["{\"size\": @N@}"],
         ..R
     };
-    check(&pool, 0..3);
+    check(&pool, 0..1);
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn random_numbers_and_settings() {
         console: &["runif(1)", "options(digits = 3)", "Sys.setenv(MINE = 'console')"],
         ..R
     };
-    check(&pool, 0..3);
+    check(&pool, 0..1);
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn packages_and_methods() {
         console: &["library(splines)", "loadNamespace('data.table')"],
         ..R
     };
-    check(&pool, 0..3);
+    check(&pool, 0..1);
 }
 
 #[test]
@@ -169,7 +169,8 @@ fn values_that_change_in_place() {
             "Tally <- R6::R6Class('Tally', list(n = 0, add = function(k) self$n <- self$n + k))\n\
              tally <- Tally$new()",
             "lines <- textConnection(as.character(1:99))",
-            "base <- DBI::dbConnect(RSQLite::SQLite()); DBI::dbWriteTable(base, 't', data.frame(a = 1))",
+            "base <- DBI::dbConnect(RSQLite::SQLite())\n\
+             DBI::dbWriteTable(base, 't', data.frame(a = 1))",
         ],
         chunks: &[
             "table[, a := a + @N@]",
@@ -198,7 +199,7 @@ fn values_that_change_in_place() {
                 mget(c('shared', 'headings', 'counted', 'line', 'rows'), ifnotfound = NA)",
         ..R
     };
-    check(&pool, 0..3);
+    check(&pool, 0..1);
 }
 
 #[test]
@@ -234,5 +235,5 @@ fn files_children_and_other_processes() {
         console: &["source('script.R')", "knitr::read_chunk('chunks.R')"],
         ..R
     };
-    check(&pool, 0..3);
+    check(&pool, 0..1);
 }

@@ -68,6 +68,16 @@ fn a_table_that_is_changed_in_place_is_not_loaded_again() {
 
 #[test]
 #[ignore = "needs R"]
+fn a_change_in_place_reaches_a_name_that_has_become_an_alias() {
+    let load = "table <- data.table::data.table(a = 1)";
+    let mut bench =
+        having_run(&[load, "twin <- data.table::copy(table)", "table[, a := 8]", "twin$a"]);
+    bench.edit("data.table::copy(table)", "table");
+    has(&bench.chunk("c3").ok(), &["[1] 8"]);
+}
+
+#[test]
+#[ignore = "needs R"]
 fn a_chunk_is_reused_if_what_it_read_came_out_the_same() {
     let slow = format!("{COUNT}\nset.seed(2); y <- f(x) + runif(1)");
     let first =

@@ -18,6 +18,8 @@ spoil_changed_values <- function(watch, reads) {
     sharers <- holders_of(values, c(key, addresses(Filter(length, table$pieces))))
     if (all(vapply(sharers, function(held) addresses(held$box) == key, NA))) {
       repaired <- c(repaired, lapply(sharers, replace_by_copy, copy = table$copy))
+      # Any variable above may come to be another name for the table, which this step would change.
+      watch$reads_everything <- TRUE
     } else {
       is_same <- mapply(is_exactly, table$pieces, pieces_of(table$copy))
       changed <- c(changed, key, addresses(table$pieces[!is_same]))

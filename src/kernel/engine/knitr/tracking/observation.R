@@ -54,8 +54,9 @@ observe <- function(watch, record, replaced, budget_bytes) {
   changed <- spoil_changed_values(watch, bindings$reads)
   in_place <- setdiff(changed, bindings$removes)
   values <- sapply(union(bindings$writes, in_place), hold_binding, simplify = FALSE)
-  unchanged <- Filter(function(name) is_same_value(values[[name]], replaced$values[[name]]),
-                      names(values))
+  in_tables <- memory_of_tables(without_lost(watch$visible))
+  is_same <- function(name) is_same_value(values[[name]], replaced$values[[name]], in_tables)
+  unchanged <- Filter(is_same, names(values))
   # Later records share memory with the old objects.
   values[unchanged] <- replaced$values[unchanged]
   code <- take_chunk_code(watch)

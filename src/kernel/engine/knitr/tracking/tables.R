@@ -40,6 +40,12 @@ pieces_of <- function(table) {
   c(if (is.list(table)) flatten(list(table), use.names = FALSE), list(attr(table, "names")))
 }
 
+# The addresses of the vectors in those of the values that hold a table.
+memory_of_tables <- function(values) {
+  if (!isNamespaceLoaded("data.table")) return(character())
+  names(bytes_of(Filter(function(held) length(held$parts$tables) > 0, values)))
+}
+
 shape_of <- function(table) list(addresses(pieces_of(table)), data.table::copy(attributes(table)))
 
 # The addresses of the uncopied tables, and of their names, that have changed all the same.

@@ -145,11 +145,13 @@ is_exactly <- function(one, other) {
 }
 
 # Whether later steps would get the same from a new value as they got from the old one.
-is_same_value <- function(new, old) {
+is_same_value <- function(new, old, in_tables) {
   if (is.null(old) || old$is_lost || new$kind != "value" || old$kind != "value") return(FALSE)
   if (new$is_locked != old$is_locked) return(FALSE)
   # Two tables that are equal still differ in which other names a change would reach.
   if (!identical(addresses(new$parts$tables), addresses(old$parts$tables))) return(FALSE)
+  shared <- function(held) in_tables %in% names(held$parts$bytes)
+  if (!identical(shared(new), shared(old))) return(FALSE)
   if (!identical(new$parts$pointers, old$parts$pointers)) return(FALSE)
   if (!is.function(new$box[[1]])) return(is_exactly(new$box, old$box))
   source_text <- function(held) as.character(attr(held$box[[1]], "srcref"))
