@@ -3,6 +3,7 @@
 //! An interrupt is only sent while our own code is running: an earlier one would be lost, or would
 //! hit the code of the kernel's owner. A step counts as interrupted only if the kernel confirms it.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -20,6 +21,9 @@ const GRACE: Duration = Duration::from_secs(5);
 const REPEAT: Duration = Duration::from_secs(1);
 /// The first interrupt waits this long, in case the message that the step has ended is on its way.
 const MESSAGE_DELAY: Duration = Duration::from_millis(20);
+
+/// The least time that a kernel has to report on a step that has ended.
+const REPORT_LIMIT: Duration = Duration::from_secs(30);
 
 /// The request that an engine has sent to its kernel, and that is not over yet.
 pub(super) trait PendingRequest: Send {
@@ -71,6 +75,13 @@ impl<'a> StepRunner<'a> {
     ) -> Self {
         let began = Instant::now();
         Self { host, timeout, stop, events, began, stopping_since: None, interrupted_at: None }
+    }
+
+    /// For asking the kernel what the step did. Stopping the step must not stop that too, since a
+    /// kernel that has not answered must be restarted.
+    pub fn for_report(&self) -> Self {
+        static NEVER: LazyLock<CancellationToken> = LazyLock::new(CancellationToken::new);
+        Self::new(self.host, self.timeout.max(REPORT_LIMIT), &NEVER, self.events)
     }
 
     /// Waits for the kernel to be free, but not for so long that the step would start late.

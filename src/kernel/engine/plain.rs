@@ -101,7 +101,7 @@ impl PlainEngine {
         // A kernel that has died or is still busy cannot answer.
         if self.client.is_done() {
             let end = Call::End { has_failed: !matches!(result, Ok(None)) };
-            self.tracker.call(&end, &mut self.client, runner).await?;
+            self.tracker.call(&end, &mut self.client, &mut runner.for_report()).await?;
         }
         result
     }

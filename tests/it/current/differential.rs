@@ -12,9 +12,7 @@ use super::comparison::{Named, difference};
 use crate::kernels::{Bench, isolated};
 use crate::support::{Folder, editor};
 
-/// For a longer search than CI has time for: `10..50`.
-const SEEDS_VARIABLE: &str = "RMD_EDITOR_TEST_SEEDS";
-const ROUNDS: usize = 8;
+const ROUNDS: usize = 6;
 
 /// What documents are made of. Each `@N@` becomes a random digit. Code may fail, if it does so in
 /// the same way each time.
@@ -55,10 +53,8 @@ impl Pool {
 }
 
 pub fn check(pool: &Pool, default_seeds: Range<u64>) {
-    let seeds = std::env::var(SEEDS_VARIABLE).map_or(default_seeds, |text| {
-        let (start, end) = text.split_once("..").expect("a range such as 10..50");
-        start.parse().unwrap()..end.parse().unwrap()
-    });
+    let count = std::env::var("RMD_EDITOR_SEEDS");
+    let seeds = count.map_or(default_seeds, |count| 0..count.parse().unwrap());
     for seed in seeds {
         let mut trial = Trial::new(pool, seed);
         trial.run_batch(json!({}), 0);

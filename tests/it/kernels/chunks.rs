@@ -195,7 +195,7 @@ fn an_edit_that_changes_the_kernel_is_reported() {
     has(&moved, &["now has R", "(python3), which was shut down", "\ngiven\n"]);
     assert_eq!(bench.kernels(), "alive\nir: idle");
     eventually(|| !is_running(&pid));
-    assert_eq!(bench.chunk("p").ok(), "given");
+    has(&bench.chunk("p").ok(), &["The kernel was restarted", "]\ngiven"]);
 
     bench.edit("r.params['a']", "2");
     has(&bench.chunk("p").ok(), &["no longer has R", "another kernel (python3)"]);
