@@ -26,6 +26,9 @@ use super::{
 };
 use crate::kernel::tracking::{LostValue, Observation, RecordId, Tracking};
 
+/// Every sum that a step worked out.
+type Printed = Vec<u8>;
+
 /// Each file's content, and how many writes the disk had seen when it was last written.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Files(HashMap<PathBuf, (u8, u64)>, u64);
@@ -61,8 +64,7 @@ pub(super) struct State {
 /// What a step did, apart from its observation.
 #[derive(Debug, Default)]
 pub(super) struct Execution {
-    /// Every sum that it worked out.
-    pub printed: Vec<u8>,
+    pub printed: Printed,
     pub has_failed: bool,
     seen: Observation,
     changed_in_place: Vec<String>,
@@ -171,7 +173,7 @@ impl Simulation {
         outline: &Arc<Outline>,
         targets: impl IntoIterator<Item = usize>,
         may_reuse: bool,
-    ) -> (Vec<Option<Vec<u8>>>, Vec<(usize, Reason)>) {
+    ) -> (Vec<Option<Printed>>, Vec<(usize, Reason)>) {
         let mut planner = Planner::new(Arc::clone(outline));
         let (mut printed, mut caught_up) = (Vec::new(), Vec::new());
         for target in targets {
@@ -198,14 +200,14 @@ impl Simulation {
         (printed, caught_up)
     }
 
-    pub fn aside(&mut self, code: &str) -> Vec<u8> {
+    pub fn aside(&mut self, code: &str) -> Printed {
         let sent = self.history.begin_aside(KernelId(self.kernel), 0).unwrap();
         let (printed, finished) = self.run(code, sent);
         self.history.finish_aside(&finished.answer, finished.ending);
         printed
     }
 
-    fn run(&mut self, code: &str, sent: Tracking) -> (Vec<u8>, Finished) {
+    fn run(&mut self, code: &str, sent: Tracking) -> (Printed, Finished) {
         sent.forget.iter().for_each(|id| _ = self.kept.remove(id));
         let (mut state, mut writers) = (State::default(), HashMap::new());
         for id in &sent.restore {
