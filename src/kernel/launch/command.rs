@@ -33,7 +33,7 @@ pub(in crate::kernel) fn command(
     });
     let name = argv.next().ok_or(io::Error::other("its kernel.json has no argv"))?;
     let program = Path::new(&name);
-    if !program.is_absolute() {
+    if !program.has_root() {
         return Err(io::Error::other(format!("its program `{name}` is not on the server's PATH")));
     }
     let (mut command, mut arguments) = (process::command(program), argv.collect::<Vec<_>>());
