@@ -27,8 +27,8 @@ pub struct Launch {
     pub variables: Variables,
     /// The R code of the header's `knit`, which RStudio calls instead of `rmarkdown::render`.
     pub knit_function: Option<String>,
-    /// Whether `_output.yml` or `_site.yml` gives the `.Rmd` options for its format.
-    pub has_shared_format: bool,
+    /// The texts of `_output.yml` and `_site.yml`, which give an `.Rmd` options for its format.
+    pub shared_format: Vec<String>,
 }
 
 impl Survey<'_> {
@@ -89,7 +89,8 @@ impl Survey<'_> {
                     && bookdown::site_generator(&project.root, files).is_some()
             }
         };
-        let has = |name: &&str| files.identify(&folder.join(name)).is_some();
+        let shared = ["_output.yml", "_site.yml"].iter().filter(|_| !is_quarto);
+        let shared = shared.filter_map(|name| files.settings_text(&folder.join(name))?.ok());
         let knit = context.settings.get(&["knit"]).filter(|_| !is_quarto);
         Launch {
             working_folder: if runs_in_root { &project.root } else { folder }.to_owned(),
@@ -98,7 +99,7 @@ impl Survey<'_> {
             python,
             variables,
             knit_function: knit.and_then(|it| it.strings().into_iter().next()),
-            has_shared_format: !is_quarto && ["_output.yml", "_site.yml"].iter().any(has),
+            shared_format: shared.collect(),
         }
     }
 }

@@ -122,8 +122,13 @@ impl Settings {
     /// Whether rmarkdown must be asked for the knitr settings of the output format.
     pub fn has_own_format(&self) -> bool {
         let output = self.context.settings.get(&["output"]).filter(|_| self.is_rmarkdown());
-        self.launch.has_shared_format
+        !self.shared_format().is_empty()
             || output.is_some_and(|it| it.as_text() != Some("html_document"))
+    }
+
+    /// The texts of the files that add to an `.Rmd`'s format.
+    pub fn shared_format(&self) -> &[String] {
+        &self.launch.shared_format
     }
 
     /// All the settings that no single step owns, for telling when one has changed.
@@ -132,7 +137,13 @@ impl Settings {
         let format = settings.get(&["output"]).filter(|_| self.has_own_format()).map(to_json);
         let switches = ["eval", "enabled", "error", "warning"]
             .map(|key| settings.execute_option(key).map(to_json));
-        json!([format, switches, self.knitr_defaults(), self.figure_variables()])
+        json!([
+            format,
+            self.shared_format(),
+            switches,
+            self.knitr_defaults(),
+            self.figure_variables()
+        ])
     }
 
     pub fn declared_params(&self) -> Option<Json> {

@@ -46,7 +46,7 @@ pub(super) async fn collect_report(
                 }
             }
             match off_thread_if_large(bytes_so_far, move || collector.take_in(batch)).await? {
-                Collected::SoFar(unfinished) => collector = unfinished,
+                Collected::SoFar(unfinished) => collector = *unfinished,
                 Collected::All(report) => return Ok(report),
             }
         }
@@ -122,7 +122,7 @@ struct Collector {
 }
 
 enum Collected {
-    SoFar(Collector),
+    SoFar(Box<Collector>),
     All(Report),
 }
 
@@ -170,6 +170,6 @@ impl Collector {
                 }
             }
         }
-        Ok(Collected::SoFar(self))
+        Ok(Collected::SoFar(Box::new(self)))
     }
 }

@@ -398,3 +398,14 @@ fn a_value_past_the_budget_is_made_again() {
         assert_eq!(report.bench.chunk("d").ok().lines().last(), Some("2"));
     }
 }
+
+#[test]
+#[ignore = "needs rmarkdown"]
+fn an_edit_of_the_shared_format_makes_chunks_stale() {
+    let text = "```{r first}\nwidth <- knitr::opts_chunk$get('fig.width')\n```\n```{r last}\ncat(width)\n```\n";
+    let mut bench = Bench::with("a.Rmd", text, |_, _| ());
+    bench.folder.write("_output.yml", "html_document: {fig_width: 3}\n");
+    bench.ask("execute_all_cells").ok();
+    bench.folder.write("_output.yml", "html_document: {fig_width: 4}\n");
+    assert_eq!(bench.chunk("last").ok().lines().last(), Some("4"));
+}

@@ -98,7 +98,7 @@ owning_new_labels <- function(session, owner, code) {
 
 # Only a default that an edit has changed is set again, so `opts_chunk$set()` keeps its effect.
 apply_defaults <- function(session, step, document) {
-  basis <- document[c("header", "defaults", "has_own_format")]
+  basis <- document[c("header", "defaults", "has_own_format", "shared_format")]
   if (identical(basis, session$basis)) return()
   defaults <- list(
     opts_chunk = list(

@@ -62,6 +62,8 @@ pub(super) struct Document {
     /// The header's `params` as JSON text. R only uses it to see that they have been edited.
     params: Option<String>,
     has_own_format: bool,
+    /// The texts of `_output.yml` and `_site.yml`. R only uses them to see that they have been edited.
+    shared_format: Vec<String>,
     mentions_metadata: bool,
     defaults: KnitrDefaults,
 }
@@ -87,6 +89,7 @@ impl Document {
             header: plan.header_yaml(),
             params: plan.settings.declared_params().map(|params| params.to_string()),
             has_own_format: plan.settings.has_own_format(),
+            shared_format: plan.settings.shared_format().to_vec(),
             mentions_metadata: plan.mentions_metadata(),
             defaults: plan.settings.knitr_defaults(),
         }
