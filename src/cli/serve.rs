@@ -29,6 +29,7 @@ pub(super) struct Serve {
 
 impl Serve {
     pub fn run(self) -> Result<ExitCode, Failure> {
+        crate::os::share_one_heap();
         let store = self.root.as_deref().map(Store::within).transpose()?.unwrap_or_default();
         let groups =
             if self.tools.is_empty() { Group::value_variants().to_vec() } else { self.tools };

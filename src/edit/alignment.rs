@@ -8,6 +8,10 @@ use imara_diff::{Algorithm, Diff, InternedInput, Interner};
 
 use crate::knitr::Fingerprint;
 
+/// The histogram method matches as a person would, but takes quadratic time when every other item
+/// has changed.
+const LONGEST_FOR_HISTOGRAM: usize = 1000;
+
 /// A run of items of the old version, and the run that stands in its place in the new one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Difference {
@@ -29,7 +33,9 @@ impl Difference {
         input.update_before(old[..old.len() - tail].iter().copied());
         input.update_after(new[..new.len() - tail].iter().copied());
         let placed = |run: Range<u32>| start + run.start as usize..start + run.end as usize;
-        let diff = Diff::compute(Algorithm::Histogram, &input);
+        let is_short = input.before.len().min(input.after.len()) <= LONGEST_FOR_HISTOGRAM;
+        let algorithm = if is_short { Algorithm::Histogram } else { Algorithm::Myers };
+        let diff = Diff::compute(algorithm, &input);
         diff.hunks()
             .map(|hunk| Self { old: placed(hunk.before), new: placed(hunk.after) })
             .collect()

@@ -1,5 +1,6 @@
 //! Linux and macOS.
 
+mod heap;
 mod locale;
 mod programs;
 
@@ -11,6 +12,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+pub(crate) use heap::share_one_heap;
 pub(crate) use locale::use_utf8_locale;
 pub(crate) use programs::{PROGRAM_SUBFOLDERS, PROGRAM_SUFFIXES, usual_folders};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};

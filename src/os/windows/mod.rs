@@ -106,3 +106,6 @@ pub(crate) fn jupyter_user_folder() -> Option<PathBuf> {
 pub(crate) fn jupyter_system_folders() -> Vec<PathBuf> {
     Vec::new()
 }
+
+/// On Windows all threads allocate from one heap already.
+pub(crate) fn share_one_heap() {}
