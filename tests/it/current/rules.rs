@@ -400,6 +400,19 @@ fn a_value_past_the_budget_is_made_again() {
 }
 
 #[test]
+#[ignore = "needs ipykernel"]
+fn a_python_value_past_the_budget_is_made_again() {
+    let load = "import numpy; x = numpy.zeros(1_000_000)";
+    let chunks = [("a", load), ("b", "x = x + 1"), ("c", "x = x + 1"), ("d", "cat(x[0])")];
+    for (budget, runs) in [("100", "b"), ("0", "a b")] {
+        let mut report = Report::new(false, &chunks, &[("RMD_EDITOR_HISTORY_MB", budget)]);
+        report.run_all();
+        report.check("b", "Ran, with no output.", runs);
+        assert_eq!(report.bench.chunk("d").ok().lines().last(), Some("2.0"));
+    }
+}
+
+#[test]
 #[ignore = "needs rmarkdown"]
 fn an_edit_of_the_shared_format_makes_chunks_stale() {
     let text = "```{r first}\nwidth <- knitr::opts_chunk$get('fig.width')\n```\n```{r last}\ncat(width)\n```\n";

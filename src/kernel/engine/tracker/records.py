@@ -61,7 +61,8 @@ def memory_of(kept: Kept) -> dict[int, int]:
 def over_budget(records: list[Record], needed: set[Kept], budget_bytes: int) -> Iterator[Place]:
     """The superseded values to give up, first those that are quickest to make for their size."""
     everything = list(places(sorted(records, key=lambda record: record.id)))
-    needed = needed | set({name: kept for _, name, kept in everything}.values())
+    newest = set({name: kept for _, name, kept in everything}.values())
+    needed = needed | newest
     spare = [place for place in everything if place[2] not in needed]
     free_of_charge = {key for kept in needed for key in memory_of(kept)} if spare else set()
     costs = {
@@ -71,6 +72,10 @@ def over_budget(records: list[Record], needed: set[Kept], budget_bytes: int) -> 
     holders = collections.Counter(key for _, _, kept in spare for key in costs[kept])
     total = sum({key: size for cost in costs.values() for key, size in cost.items()}.values())
     total += sum({k: size for kept in needed for k, size in copies_of(kept).items()}.values())
+    # An older value that the step has used stays, but takes its share of the budget.
+    in_use = {key: size for kept in needed - newest for key, size in memory_of(kept).items()}
+    of_newest = {key for kept in newest for key in memory_of(kept)} if in_use else set()
+    total += sum(size for key, size in in_use.items() if key not in of_newest)
     spare = [place for place in spare if any(costs[place[2]].values())]
     for place in sorted(spare, key=lambda it: it[0].seconds / sum(costs[it[2]].values())):
         if total <= budget_bytes:

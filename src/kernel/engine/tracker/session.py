@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib.util
 import json
 import os
@@ -49,6 +50,7 @@ class Session:
         self.replaced: Record | None = None
         self.budget_bytes = 0
         self.has_refused = False
+        self.has_evicted = False
         self.hooks = Hooks(self)
 
     def call(self, text: str) -> None:
@@ -71,6 +73,9 @@ class Session:
     def begin(self, tracking: dict[str, Any], code: str) -> dict[str, Any] | None:
         if self.step:
             self.permanent[None] = "the end of an earlier step was not seen"
+        if self.has_evicted:
+            # Reference cycles would hold on to the values that the last step gave up.
+            gc.collect()
         for key in tracking["forget"]:
             self.records.pop(key, None)
         self.restored = [self.records[key] for key in tracking["restore"] if key in self.records]
@@ -159,7 +164,9 @@ class Session:
         self.records[record.id], self.replaced = record, None
         needed = {*step.reach.visible.values(), *filter(None, record.values.values())}
         lost = give_up([place for place in records.places(others) if place[2] in changes.spoiled])
-        lost += give_up(list(records.over_budget([*others, record], needed, self.budget_bytes)))
+        evicted = give_up(list(records.over_budget([*others, record], needed, self.budget_bytes)))
+        self.has_evicted = bool(evicted)
+        lost += evicted
         return {"observed": {**observation, "lost": lost}}
 
     def record_libraries(self, step: Step) -> None:
